@@ -84,7 +84,9 @@ pub struct Location {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
-    /// Called by the host.
+    /// Called by the host, and run there: it becomes a launch plan, and no back end sees it.
+    Routine,
+    /// Called by the host or by a routine.
     Kernel,
     /// Called by [`Op::Call`].
     Func,

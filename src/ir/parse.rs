@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Const, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Type, Value, Values};
 
-const KINDS: [FunctionKind; 3] = [FunctionKind::Kernel, FunctionKind::Func, FunctionKind::Task];
+const KINDS: [FunctionKind; 4] = [FunctionKind::Routine, FunctionKind::Kernel, FunctionKind::Func, FunctionKind::Task];
 const END_OF_LINE: &str = "\n";
 /// Regions are read by recursion.
 const MAX_DEPTH: usize = 500;

@@ -10,6 +10,7 @@ use super::{Function, FunctionKind, Inst, Module, Op, Region, Type, Value};
 impl FunctionKind {
     pub(super) fn keyword(self) -> &'static str {
         match self {
+            Self::Routine => "routine",
             Self::Kernel => "kernel",
             Self::Func => "func",
             Self::Task => "task",

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use qdc_bundle::VectorLevel;
 
 use super::{Context, FloatMode, dce, promote};
-use crate::ir::{Builder, FuncId, Inst, Module, Op, Rewrite, Scalar, ScalarOp};
+use crate::ir::{Builder, FuncId, FunctionKind, Inst, Module, Op, Rewrite, Scalar, ScalarOp};
 
 /// Expands what no back end implements.
 pub fn library(module: &mut Module, cx: &mut Context) {
@@ -24,7 +24,9 @@ fn expand(module: &mut Module, cx: &mut Context, lacking: &'static [ScalarOp]) {
     // Library funcs join the end of the list, and are expanded in their turn.
     for position in 0.. {
         let Some(function) = module.functions.get_mut(FuncId::new(position)) else { break };
-        expand.run(function);
+        if function.kind != FunctionKind::Routine {
+            expand.run(function);
+        }
         for &(op, scalar) in expand.called.iter().skip(module.functions.len() - first) {
             let mut func = cx.library.function(op, scalar);
             promote::run(&mut func);

@@ -30,7 +30,7 @@ pub use vectorize::count_name;
 
 use crate::diagnostic::Diagnostic;
 use crate::frontend::Library;
-use crate::ir::{self, Function, Module};
+use crate::ir::{self, Function, FunctionKind, Module};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FloatMode {
@@ -62,25 +62,27 @@ pub struct Pass {
 
 const CSE: Pass = Pass { name: "cse", run: |module, _| each(module, cse::run) };
 const DCE: Pass = Pass { name: "dce", run: |module, _| each(module, dce::run) };
-const DEMOTE: Pass = Pass { name: "demote", run: |module, _| each(module, demote::run) };
+const DEMOTE: Pass = Pass { name: "demote", run: |module, _| on_device(module, demote::run) };
 const ESTIMATE: Pass =
-    Pass { name: "estimate", run: |module, cx| each(module, |function| estimate::run(function, cx)) };
+    Pass { name: "estimate", run: |module, cx| on_device(module, |function| estimate::run(function, cx)) };
 const EXPAND: Pass = Pass { name: "expand", run: expand::library };
 const EXPAND_FOR_CPU: Pass = Pass { name: "expand-for-cpu", run: expand::for_cpu };
 const FLATTEN: Pass = Pass { name: "flatten", run: |module, _| gpu::flatten::run(module) };
-const GRID: Pass = Pass { name: "grid", run: |module, cx| each(module, |function| gpu::grid::run(function, cx.gpu)) };
-const GUARD: Pass = Pass { name: "guard", run: |module, _| each(module, guard::run) };
+const GRID: Pass =
+    Pass { name: "grid", run: |module, cx| on_device(module, |function| gpu::grid::run(function, cx.gpu)) };
+const GUARD: Pass = Pass { name: "guard", run: |module, _| on_device(module, guard::run) };
 const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::run(module) };
-const INTEGERS: Pass = Pass { name: "integers", run: |module, _| each(module, gpu::integers::run) };
+const INTEGERS: Pass = Pass { name: "integers", run: |module, _| on_device(module, gpu::integers::run) };
 const LICM: Pass = Pass { name: "licm", run: |module, _| licm::run(module) };
 const OFFLOAD: Pass = Pass { name: "offload", run: |module, _| offload::run(module) };
 const PROMOTE: Pass = Pass { name: "promote", run: |module, _| each(module, promote::run) };
 const REDUCE: Pass =
-    Pass { name: "reduce", run: |module, cx| each(module, |function| reduce::run(function, cx.floats)) };
-const RELAX: Pass = Pass { name: "relax", run: |module, cx| each(module, |function| relax::run(function, cx.floats)) };
+    Pass { name: "reduce", run: |module, cx| on_device(module, |function| reduce::run(function, cx.floats)) };
+const RELAX: Pass =
+    Pass { name: "relax", run: |module, cx| on_device(module, |function| relax::run(function, cx.floats)) };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: |module, _| simplify::run(module) };
 const VECTORIZE: Pass = Pass { name: "vectorize", run: vectorize::run };
-const WORDS: Pass = Pass { name: "words", run: |module, cx| each(module, |task| gpu::words::run(task, cx.gpu)) };
+const WORDS: Pass = Pass { name: "words", run: |module, cx| on_device(module, |task| gpu::words::run(task, cx.gpu)) };
 
 /// Clears up after any other pass. CSE comes twice, as it exposes constants to folding and meets what LICM moves.
 const TIDY: &[Pass] = &[PROMOTE, CSE, SIMPLIFY, DCE, LICM, CSE, DCE];
@@ -155,4 +157,9 @@ pub fn verify(module: &Module, culprit: &str) -> Result<(), Box<Diagnostic>> {
 
 fn each(module: &mut Module, pass: impl FnMut(&mut Function)) {
     module.functions.values_mut().for_each(pass);
+}
+
+/// Leaves out routines, whose arithmetic the loader does exactly as it is written.
+fn on_device(module: &mut Module, pass: impl FnMut(&mut Function)) {
+    module.functions.values_mut().filter(|function| function.kind != FunctionKind::Routine).for_each(pass);
 }

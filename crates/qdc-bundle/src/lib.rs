@@ -7,6 +7,7 @@ pub mod abi;
 mod file;
 pub mod host;
 mod index;
+mod scalar;
 mod target;
 mod triple;
 mod types;
@@ -14,6 +15,7 @@ mod validate;
 
 pub use file::*;
 pub use index::*;
+pub use scalar::*;
 pub use target::*;
 pub use triple::*;
 pub use types::*;

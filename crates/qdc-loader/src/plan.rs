@@ -93,11 +93,11 @@ fn component_of(arg: &Arg, component: usize) -> Slot {
         bytes.as_chunks().0[n]
     }
     let Data::Value(bytes) = &arg.data else { unreachable!("a by-value parameter takes only a value") };
-    match arg.scalar {
-        Scalar::U1 => (bytes[component] != 0).into(),
-        Scalar::I8 | Scalar::U8 => bytes[component].into(),
-        Scalar::I16 | Scalar::U16 => u16::from_ne_bytes(nth(bytes, component)).into(),
-        Scalar::I32 | Scalar::U32 | Scalar::F32 => u32::from_ne_bytes(nth(bytes, component)).into(),
-        Scalar::I64 | Scalar::U64 | Scalar::F64 => u64::from_ne_bytes(nth(bytes, component)),
+    match arg.scalar.bits() {
+        1 => (bytes[component] != 0).into(),
+        8 => bytes[component].into(),
+        16 => u16::from_ne_bytes(nth(bytes, component)).into(),
+        32 => u32::from_ne_bytes(nth(bytes, component)).into(),
+        _ => u64::from_ne_bytes(nth(bytes, component)),
     }
 }
