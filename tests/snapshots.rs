@@ -21,7 +21,7 @@ fn compile(path: &Path) -> (Option<Compilation>, String) {
     let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap().to_owned();
     let compile = || {
         let (options, mut sources) =
-            (frontend::Options { source, include: vec![], defines: vec![] }, Sources::default());
+            (frontend::Options { source, include: vec![], defines: vec![], debug: false }, Sources::default());
         let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &mut sources);
         (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
     };

@@ -14,6 +14,7 @@ use crate::ir::{Effect, FieldId, Function, Inst, Op, ScalarOp, Value};
 /// The memory that a buffer or a pointer leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Root {
+    /// An array argument, or a view.
     Param(Value),
     Field(FieldId),
     Local(Value),
@@ -44,6 +45,7 @@ impl Roots {
         }
         function.body.walk(&mut |inst| match inst.op {
             Op::Field(field) => roots[inst.results[0]] = Some(Root::Field(field)),
+            Op::View => roots[inst.results[0]] = Some(Root::Param(inst.results[0])),
             Op::Local => roots[inst.results[0]] = Some(Root::Local(inst.results[0])),
             Op::Shared | Op::Address => roots[inst.results[0]] = Some(Root::Outside),
             Op::Element | Op::Splat | Op::Extract => roots[inst.results[0]] = roots[inst.operands[0]],

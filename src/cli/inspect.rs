@@ -53,7 +53,11 @@ fn file_name(target: &Target) -> String {
 
 /// Each task, and the slots in its argument block.
 fn tasks_of<'a>(index: &'a Index, entry: &'a Entry) -> impl Iterator<Item = (&'a Task, usize)> {
-    entry.plan.steps.iter().map(|Step::Launch { task, args }| (&index.tasks[*task as usize], args.len()))
+    let launches = entry.plan.steps.iter().filter_map(|step| match step {
+        Step::Launch { task, args } => Some((*task as usize, args.len())),
+        _ => None,
+    });
+    launches.unique().map(|(task, slots)| (&index.tasks[task], slots))
 }
 
 fn usage_of(index: &Index, payload: u32) -> impl Iterator<Item = (&Task, &Usage)> {
@@ -92,6 +96,9 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
             Returns::Nothing => String::new(),
             Returns::One(element) => format!(" -> {element}"),
             Returns::Tuple(elements) => format!(" -> ({})", elements.iter().join(", ")),
+            Returns::Struct(names, elements) => {
+                format!(" -> {{{}}}", names.iter().zip(elements).map(|(name, it)| format!("{name}: {it}")).join(", "))
+            }
         };
         lines.push(format!("entry {}({}){returns}", signature.name, signature.params.iter().map(param).join(", ")));
         lines.extend(tasks_of(index, entry).map(|(task, _)| {

@@ -20,6 +20,9 @@ pub struct SourceOptions {
     /// How freely floats may be rounded
     #[arg(long, value_enum, value_name = "MODE", default_value = "fast")]
     fp: Floats,
+    /// Have kernels check their indices, assertions and integer divisors
+    #[arg(long)]
+    debug: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -38,13 +41,18 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl SourceOptions {
     pub fn are_defaults(&self) -> bool {
-        self.include.is_empty() && self.defines.is_empty() && self.fp == Floats::Fast
+        self.include.is_empty() && self.defines.is_empty() && self.fp == Floats::Fast && !self.debug
     }
 
     /// Runs the front end. It shows every diagnostic but the last error, which it returns.
     pub fn compile(self, source: &Path, reporter: &mut Reporter) -> Outcome<Compilation> {
         let floats = if self.fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast };
-        let options = frontend::Options { source: source.into(), include: self.include, defines: self.defines };
+        let options = frontend::Options {
+            source: source.into(),
+            include: self.include,
+            defines: self.defines,
+            debug: self.debug,
+        };
         let (compilation, mut diagnostics) = Compilation::start(&options, floats, &mut reporter.sources);
         let error =
             diagnostics.iter().rposition(|diagnostic| diagnostic.is_error()).map(|last| diagnostics.remove(last));

@@ -10,13 +10,15 @@ mod metal;
 mod payload;
 mod plan;
 mod selection;
+mod signature;
 mod target;
+mod tasks;
 mod vulkan;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use qdc_bundle::{Entry, Family, Field, Index, Omission, Signature, Usage};
+use qdc_bundle::{Entry, Family, Field, Index, Log, Omission, Signature, Usage};
 
 pub use self::disk::write_atomically;
 pub use self::jobs::with_deep_stack;
@@ -33,10 +35,11 @@ pub type Fallible<T> = Result<T, Box<Diagnostic>>;
 
 /// A program that the front end has accepted.
 pub struct Compilation {
-    /// For each entry: its signature, and the name of its kernel, which passes keep as they do not keep ids.
+    /// For each entry: its signature, and the name of its function, which passes keep as they do not keep ids.
     pub entries: Vec<(Signature, String)>,
     /// In the order of the module's own.
     pub fields: Vec<Field>,
+    pub log: Log,
     module: Module,
     floats: FloatMode,
 }
@@ -57,14 +60,13 @@ impl Compilation {
         (compilation, diagnostics)
     }
 
-    fn new(Program { module, entries, fields, fast_math }: Program, floats: FloatMode) -> Fallible<Self> {
+    fn new(Program { module, entries, fields, log, fast_math }: Program, floats: FloatMode) -> Fallible<Self> {
         passes::verify(&module, "the front end")?;
-        let describe = |entry: frontend::Entry| {
-            let kernel = &module.functions[entry.function];
-            (plan::mark_written(entry.signature, kernel), kernel.name.clone())
+        let describe = |frontend::Entry { signature, function }| {
+            (signature::mark_written(signature, &module, function), module.functions[function].name.clone())
         };
         let entries = entries.into_iter().map(describe).collect();
-        Ok(Self { entries, fields, module, floats: if fast_math { floats } else { FloatMode::Strict } })
+        Ok(Self { entries, fields, log, module, floats: if fast_math { floats } else { FloatMode::Strict } })
     }
 
     /// The IR after `stage`, or else as the front end made it. The stages after [`Stage::Tasks`] use the last of
@@ -99,9 +101,11 @@ impl Compilation {
             jobs::map(&targets, |&target| payload::generate(&selections[&target.family()], target, Output::Payload));
         let payloads: Vec<_> = generated.into_iter().flatten_ok().try_collect()?;
 
-        let entry = |((signature, _), (_, kernel)): (&(Signature, _), _)| Entry {
+        let tasks = tasks::task_ids(&module, &self.functions(&module));
+        let whole = plan::Whole { module: &module, tasks: &tasks, log: &self.log };
+        let entry = |((signature, _), (_, function)): (&(Signature, _), _)| Entry {
             signature: signature.clone(),
-            plan: plan::of(&module, kernel, signature),
+            plan: plan::of(whole, function, signature),
         };
         let usage = payloads
             .iter()
@@ -109,8 +113,9 @@ impl Compilation {
             .flat_map(|(each, payload)| each.usage.iter().map(move |&usage| Usage { payload, ..usage }));
         let index = Index {
             fields: self.fields.clone(),
-            entries: self.entries.iter().zip(self.kernels(&module)).map(entry).collect(),
-            tasks: plan::tasks(&module, sources),
+            entries: self.entries.iter().zip(self.functions(&module)).map(entry).collect(),
+            tasks: tasks::describe(&module, &tasks, sources),
+            log: self.log.clone(),
             omissions: omissions.iter().map(|(omission, _)| omission.clone()).collect(),
             usage: usage.collect(),
         };
@@ -119,14 +124,14 @@ impl Compilation {
         Ok((qdc_bundle::write(&index, &payloads), warnings))
     }
 
-    /// The name of each entry, and its kernel in `module`.
-    pub fn kernels(&self, module: &Module) -> Vec<(&str, FuncId)> {
-        let find = |kernel| module.function_named(kernel).expect("passes keep every kernel");
-        self.entries.iter().map(|(signature, kernel)| (signature.name.as_str(), find(kernel))).collect()
+    /// The name of each entry, and its function in `module`.
+    pub fn functions(&self, module: &Module) -> Vec<(&str, FuncId)> {
+        let find = |name| module.function_named(name).expect("passes keep every entry");
+        self.entries.iter().map(|(signature, function)| (signature.name.as_str(), find(function))).collect()
     }
 
     fn select(&self, module: &Module, family: Family) -> Selection {
-        Selection::new(module, &self.kernels(module), family, self.floats)
+        Selection::new(module, &self.functions(module), family, self.floats)
     }
 }
 

@@ -1,133 +1,259 @@
-//! Reads a bundle's index off the IR, once kernels only launch tasks.
-
-use std::path::Path;
+//! Turns a kernel that only launches tasks, or a routine that calls such kernels, into a launch plan.
+//!
+//! Invariant: each value that the host computes has a register of its own, so the address of a temporary stays in one
+//! for as long as it can be used. Kernels share scratch memory, as a call reads their results before the next starts.
 
 use itertools::Itertools;
-use qdc_bundle::{Length, Operand, ParamKind, Plan, Signature, Step, Task, TaskKind};
+use qdc_bundle::{Log, Operand, Operation, Plan, Signature, Step};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Definitions, Input, Place, Root, Roots, Subscript, cost, inputs};
-use crate::diagnostic::Sources;
-use crate::ir::{FuncId, Function, FunctionKind, Inst, Module, Op, Value};
+use super::signature::origins;
+use crate::analysis::{Input, inputs};
+use crate::ir::{FuncId, Function, Inst, Module, Op, Region, Scalar, Value};
 
 const SCRATCH_ALIGNMENT: u32 = 8;
+const ALWAYS: Operand = Operand::Constant(0);
 
-/// For each parameter of the kernel's function: the entry's parameter that it belongs to, and its place in that.
-fn origins(signature: &Signature) -> impl Iterator<Item = (u32, u32)> {
-    signature.params.iter().zip(0..).flat_map(|(param, position)| {
-        let values = if param.kind == ParamKind::Value { param.element.width() as u32 } else { 1 };
-        (0..values).map(move |component| (position, component))
-    })
+/// What all of a bundle's plans refer to.
+#[derive(Clone, Copy)]
+pub struct Whole<'a> {
+    pub module: &'a Module,
+    /// In the order of the index.
+    pub tasks: &'a [FuncId],
+    pub log: &'a Log,
 }
 
-/// `kernel` is as the front end made it, so that what a caller must pass does not depend on how well we optimise.
-pub fn mark_written(mut signature: Signature, kernel: &Function) -> Signature {
-    let roots = Roots::of(kernel);
-    let written: Vec<_> = kernel.body.insts.iter().flat_map(|inst| roots.written(inst)).collect();
-    for ((param, _), &value) in origins(&signature).collect::<Vec<_>>().into_iter().zip(&kernel.body.params) {
-        if let ParamKind::Array { written: is_written, .. } = &mut signature.params[param as usize].kind {
-            *is_written = written.contains(&Root::Param(value));
-        }
-    }
-    signature
-}
-
-/// In the order of the index.
-pub fn task_ids(module: &Module) -> impl Iterator<Item = FuncId> {
-    module.functions.iter().filter(|(_, function)| function.kind == FunctionKind::Task).map(|(id, _)| id)
-}
-
-pub fn of(module: &Module, kernel: FuncId, signature: &Signature) -> Plan {
-    let kernel = &module.functions[kernel];
-    let origins: FxHashMap<Value, _> = kernel.body.params.iter().copied().zip(origins(signature)).collect();
-    let definitions = Definitions::of(kernel);
-    let (mut plan, mut scratch) = (Plan::default(), FxHashMap::default());
-    for inst in &kernel.body.insts {
-        match inst.op {
-            Op::Local => {
-                let local = kernel.types[inst.results[0]].as_buffer().expect("a local is a buffer");
-                scratch.insert(inst.results[0], plan.scratch_bytes);
-                plan.scratch_bytes += (local.width * local.scalar.bytes() as u32).next_multiple_of(SCRATCH_ALIGNMENT);
-            }
-            Op::Launch(task) => {
-                let origin = |arg: usize| origins[&inst.operands[arg]];
-                let operand = |input| match input {
-                    Input::Number(arg) => Operand::Value { param: origin(arg).0, component: origin(arg).1 },
-                    Input::Address(arg) if let Some(&offset) = scratch.get(&inst.operands[arg]) => {
-                        Operand::Scratch { offset }
-                    }
-                    Input::Address(arg) => Operand::Address { param: origin(arg).0 },
-                    Input::Extent(arg, axis) => Operand::Extent { param: origin(arg).0, axis },
-                    Input::Field(field) => Operand::Field { field: field.as_u32() },
-                };
-                let args = inputs(&module.functions[task]).into_iter().map(operand).collect();
-                plan.steps
-                    .push(Step::Launch { task: task_ids(module).take_while(|&id| id != task).count() as u32, args });
-            }
-            // What is left loads the results.
-            Op::Load => {
-                let place = Place::of(&definitions, inst.operands[0], 0).expect("a result is in a local");
-                let size = kernel.types[inst.results[0]].scalar().bytes() as u32;
-                plan.results.push(scratch[&place.buffer] + place.subscripts[0].offset as u32 * size);
-            }
-            _ => {}
-        }
-    }
+pub fn of(whole: Whole, entry: FuncId, signature: &Signature) -> Plan {
+    let function = &whole.module.functions[entry];
+    let argument = |((param, component), &value)| match function.types[value].as_buffer() {
+        Some(buffer) => Held {
+            slot: Operand::Address { param },
+            extents: (0..buffer.rank).map(|axis| Operand::Extent { param, axis }).collect(),
+        },
+        None => Operand::Value { param, component }.into(),
+    };
+    let args = origins(signature).zip(&function.body.params).map(argument).collect();
+    let mut plan = Plan::default();
+    plan.results = Planner::call(whole, &mut plan, function, args);
     plan
 }
 
-/// An ASCII identifier that profilers can show. The position makes it unique.
-pub fn symbol(task: &Function, position: u32) -> String {
-    let kernel = task.name.rsplit_once('.').map_or(&*task.name, |(kernel, _)| kernel);
-    format!("qdc{position}_{}", kernel.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+/// A number, a pointer, or the address and extents of a buffer.
+#[derive(Clone)]
+struct Held {
+    slot: Operand,
+    extents: Vec<Operand>,
 }
 
-pub fn tasks(module: &Module, sources: &Sources) -> Vec<Task> {
-    let describe = |(id, position)| {
-        let task: &Function = &module.functions[id];
-        let parallel = parallel_loop(task);
-        let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
-        let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
-        let source = span.map_or_else(String::new, |span| {
-            let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
-            format!("{}:{}", file.display(), sources.line(span))
+impl From<Operand> for Held {
+    fn from(slot: Operand) -> Self {
+        Self { slot, extents: Vec::new() }
+    }
+}
+
+struct Planner<'a> {
+    whole: Whole<'a>,
+    plan: &'a mut Plan,
+    function: &'a Function,
+    values: FxHashMap<Value, Held>,
+    scratch_bytes: u32,
+}
+
+impl Planner<'_> {
+    fn call(whole: Whole, plan: &mut Plan, function: &Function, args: Vec<Held>) -> Vec<Operand> {
+        let values = function.body.params.iter().copied().zip(args).collect();
+        Planner { whole, plan, function, values, scratch_bytes: 0 }.region(&function.body)
+    }
+
+    fn region(&mut self, region: &Region) -> Vec<Operand> {
+        for inst in &region.insts {
+            let results = self.inst(inst);
+            self.values.extend(inst.results.iter().copied().zip(results));
+        }
+        self.slots(&region.yields)
+    }
+
+    fn slots(&self, values: &[Value]) -> Vec<Operand> {
+        values.iter().map(|value| self.values[value].slot).collect()
+    }
+
+    fn inst(&mut self, inst: &Inst) -> Vec<Held> {
+        let args = self.slots(&inst.operands);
+        let scalar_of = |value: &Value| self.function.types[*value].scalar();
+        let (from, into) = (inst.operands.first().map(scalar_of), inst.results.first().map(scalar_of));
+        let slots = match (inst.op, from, into) {
+            (Op::Field(field), ..) => {
+                let shape =
+                    self.whole.module.fields[field].shape.iter().map(|&extent| Operand::Constant(extent.into()));
+                return vec![Held { slot: Operand::Field { field: field.as_u32() }, extents: shape.collect() }];
+            }
+            (Op::View, ..) => return vec![Held { slot: args[0], extents: args[1..].to_vec() }],
+            (Op::Const(constant), ..) => vec![Operand::Constant(constant.bits())],
+            (Op::Base | Op::Bitcast, ..) => args,
+            (Op::Extent(axis), ..) => vec![self.values[&inst.operands[0]].extents[usize::from(axis)]],
+            (Op::Local, ..) => vec![self.scratch(inst.results[0])],
+            (Op::Element, ..) => vec![self.element(inst.operands[0], &args[1..])],
+            (Op::Temporary, ..) => vec![self.define(|to| Step::Allocate { bytes: args[0], to })],
+            (Op::Scalar(op), Some(scalar), _) => {
+                let operation = Operation::from_name(op.name()).expect("a routine has only the host's ops");
+                vec![self.compute(operation, scalar, [args[0], args[args.len() - 1]])]
+            }
+            (Op::Host(operation), Some(scalar), _) => vec![self.compute(operation, scalar, [args[0], args[1]])],
+            (Op::Cast, Some(from), Some(into)) => vec![self.convert(args[0], from, into)],
+            (Op::Select, ..) => self.branch(args[0], 1, |_, arm| vec![args[1 + arm]]),
+            (Op::Load, Some(scalar), _) => self.load(args[0], scalar, inst.results.len()),
+            (Op::Store, Some(scalar), _) => self.store(args[0], scalar, &args[1..]),
+            (Op::If, ..) => self.branch(args[0], inst.results.len(), |this, arm| this.region(&inst.regions[arm])),
+            (Op::Loop, ..) => self.repeat(&inst.regions[0], &args),
+            (Op::Call(kernel), ..) => {
+                let args = inst.operands.iter().map(|operand| self.values[operand].clone()).collect();
+                Self::call(self.whole, self.plan, &self.whole.module.functions[kernel], args)
+            }
+            (Op::Launch(task), ..) => self.launch(task, &inst.operands),
+            (Op::Say(message), ..) => {
+                self.plan.steps.push(Step::Say { message, args });
+                Vec::new()
+            }
+            (op, ..) => unreachable!("`{}` does not run on the host", op.name()),
+        };
+        slots.into_iter().map(Held::from).collect()
+    }
+
+    fn registers(&mut self, count: usize) -> Vec<u32> {
+        let first = self.plan.registers;
+        self.plan.registers += count as u32;
+        (first..self.plan.registers).collect()
+    }
+
+    fn define(&mut self, step: impl FnOnce(u32) -> Step) -> Operand {
+        let to = self.registers(1)[0];
+        self.plan.steps.push(step(to));
+        Operand::Register(to)
+    }
+
+    fn assign(&mut self, registers: &[u32], values: &[Operand]) {
+        self.plan.steps.extend(registers.iter().zip(values).map(|(&to, &value)| Step::Move { value, to }));
+    }
+
+    fn compute(&mut self, operation: Operation, scalar: Scalar, args: [Operand; 2]) -> Operand {
+        match (operation, args) {
+            (Operation::Add, [Operand::Scratch { offset }, Operand::Constant(more)]) => {
+                Operand::Scratch { offset: offset + more as u32 }
+            }
+            _ if scalar.is_float() => self.define(|to| Step::Compute { operation, scalar, args, to }),
+            (_, [Operand::Constant(a), Operand::Constant(b)]) => Operand::Constant(operation.evaluate(scalar, [a, b])),
+            (Operation::Add, [one, Operand::Constant(0)]) | (Operation::Mul, [one, Operand::Constant(1)]) => one,
+            _ => self.define(|to| Step::Compute { operation, scalar, args, to }),
+        }
+    }
+
+    fn convert(&mut self, value: Operand, from: Scalar, into: Scalar) -> Operand {
+        match value {
+            Operand::Constant(slot) => Operand::Constant(qdc_bundle::convert(slot, from, into)),
+            _ => self.define(|to| Step::Convert { value, from, into, to }),
+        }
+    }
+
+    /// Only a kernel has locals left: those of a routine have all become values.
+    fn scratch(&mut self, local: Value) -> Operand {
+        let (local, offset) =
+            (self.function.types[local].as_buffer().expect("a local is a buffer"), self.scratch_bytes);
+        self.scratch_bytes += (local.width * local.scalar.bytes() as u32).next_multiple_of(SCRATCH_ALIGNMENT);
+        self.plan.scratch_bytes = self.plan.scratch_bytes.max(self.scratch_bytes);
+        Operand::Scratch { offset }
+    }
+
+    /// `indices` ends with the component. Where it is accessed none is negative, so each slot is its `i64` too.
+    fn element(&mut self, buffer: Value, indices: &[Operand]) -> Operand {
+        let ty = self.function.types[buffer].as_buffer().expect("verified to be a buffer");
+        let Held { slot: base, extents } = self.values[&buffer].clone();
+        let extents = extents.into_iter().chain([Operand::Constant(ty.width.into())]).skip(1);
+        let scalars = indices[1..].iter().zip(extents).fold(indices[0], |outer, (&index, extent)| {
+            let start = self.compute(Operation::Mul, Scalar::I64, [outer, extent]);
+            self.compute(Operation::Add, Scalar::I64, [start, index])
         });
-        let size = parallel.and_then(|parallel| size(task, parallel));
-        Task { symbol: symbol(task, position), source, kind: kind(task), size }
-    };
-    task_ids(module).zip(0..).map(describe).collect()
-}
+        self.advance(base, scalars, ty.scalar)
+    }
 
-fn parallel_loop(task: &Function) -> Option<&Inst> {
-    task.body.insts.iter().find(|inst| inst.op == Op::Parallel)
-}
+    fn advance(&mut self, address: Operand, count: Operand, scalar: Scalar) -> Operand {
+        let bytes = self.compute(Operation::Mul, Scalar::I64, [count, Operand::Constant(scalar.bytes() as u64)]);
+        self.compute(Operation::Add, Scalar::I64, [address, bytes])
+    }
 
-pub fn kind(task: &Function) -> TaskKind {
-    parallel_loop(task).map_or(TaskKind::Serial, |parallel| TaskKind::Parallel {
-        cost: cost(&Definitions::of(task), &parallel.regions[0]),
-    })
-}
-
-/// The length of each axis of a task's loop, if the host can tell them all from its argument block.
-fn size(task: &Function, parallel: &Inst) -> Option<Vec<Length>> {
-    let (definitions, inputs) = (Definitions::of(task), inputs(task));
-    let param = |value| task.body.params.iter().position(|&param| param == value);
-    let slot = |value| {
-        let input = match definitions.inst(value) {
-            None => Input::Number(param(value)?),
-            Some(Inst { op: Op::Extent(axis), operands, .. }) => Input::Extent(param(operands[0])?, *axis),
-            Some(_) => return None,
+    fn load(&mut self, first: Operand, scalar: Scalar, count: usize) -> Vec<Operand> {
+        let load = |step| {
+            let address = self.advance(first, Operand::Constant(step), scalar);
+            self.define(|to| Step::Load { address, scalar, to })
         };
-        inputs.iter().position(|&each| each == input).map(|slot| slot as u32)
-    };
-    let length = |(&start, &end)| {
-        let [start, end] = [start, end].map(|bound| Subscript::of(&definitions, bound));
-        let slot = match (start.base, end.base) {
-            (start, end) if start == end => None,
-            (None, Some(end)) => Some(slot(end)?),
-            _ => return None,
+        (0..count as u64).map(load).collect()
+    }
+
+    fn store(&mut self, first: Operand, scalar: Scalar, values: &[Operand]) -> Vec<Operand> {
+        for (&value, step) in values.iter().zip(0..) {
+            let address = self.advance(first, Operand::Constant(step), scalar);
+            self.plan.steps.push(Step::Store { address, scalar, value });
+        }
+        Vec::new()
+    }
+
+    fn launch(&mut self, task: FuncId, operands: &[Value]) -> Vec<Operand> {
+        let operand = |input| match input {
+            Input::Number(arg) | Input::Address(arg) => self.values[&operands[arg]].slot,
+            Input::Extent(arg, axis) => self.values[&operands[arg]].extents[usize::from(axis)],
+            Input::Field(field) => Operand::Field { field: field.as_u32() },
         };
-        Some(Length { slot, constant: i64::from(end.offset) - i64::from(start.offset) })
-    };
-    parallel.operands.iter().tuples().map(length).collect()
+        let args = inputs(&self.whole.module.functions[task]).into_iter().map(operand).collect_vec();
+        let uses_log = self.whole.log.field.is_some_and(|field| args.contains(&Operand::Field { field }));
+        let task = self.whole.tasks.partition_point(|&id| id < task) as u32;
+        self.plan.steps.extend([Step::Launch { task, args }].into_iter().chain(uses_log.then_some(Step::Drain)));
+        Vec::new()
+    }
+
+    /// Emits a jump that is taken if `unless` is zero. Gives its position, for [`Self::land`].
+    fn jump(&mut self, unless: Operand) -> usize {
+        self.plan.steps.push(Step::Jump { unless, target: 0 });
+        self.plan.steps.len() - 1
+    }
+
+    /// Makes the jump at `position` lead to the next step.
+    fn land(&mut self, position: usize) {
+        let next = self.plan.steps.len() as u32;
+        if let Step::Jump { target, .. } = &mut self.plan.steps[position] {
+            *target = next;
+        }
+    }
+
+    /// `arm` emits the first arm or the second, and gives its `count` results.
+    fn branch(
+        &mut self,
+        condition: Operand,
+        count: usize,
+        arm: impl Fn(&mut Self, usize) -> Vec<Operand>,
+    ) -> Vec<Operand> {
+        let (results, otherwise) = (self.registers(count), self.jump(condition));
+        let yields = arm(self, 0);
+        self.assign(&results, &yields);
+        let exit = self.jump(ALWAYS);
+        self.land(otherwise);
+        let yields = arm(self, 1);
+        self.assign(&results, &yields);
+        self.land(exit);
+        results.into_iter().map(Operand::Register).collect()
+    }
+
+    /// The next values get registers of their own, as they may be a permutation of the present ones.
+    fn repeat(&mut self, body: &Region, initial: &[Operand]) -> Vec<Operand> {
+        let (next, present) = (self.registers(initial.len()), self.registers(initial.len()));
+        let read = |registers: &[u32]| registers.iter().copied().map(Operand::Register).collect_vec();
+        self.assign(&next, initial);
+        let target = self.plan.steps.len() as u32;
+        self.assign(&present, &read(&next));
+        self.values.extend(body.params.iter().copied().zip(read(&present).into_iter().map(Held::from)));
+        let yields = self.region(body);
+        self.assign(&next, &yields[1..]);
+        let exit = self.jump(yields[0]);
+        self.plan.steps.push(Step::Jump { unless: ALWAYS, target });
+        self.land(exit);
+        read(&next)
+    }
 }

@@ -3,9 +3,9 @@
 use qdc_bundle::{Family, Omission};
 
 use super::limits::{Obstacle, obstacle};
-use super::{Fallible, plan};
+use super::{Fallible, tasks};
 use crate::analysis::{Input, inputs};
-use crate::ir::{FuncId, Function, Module, Op};
+use crate::ir::{FuncId, Function, Module};
 use crate::passes::{Context, FloatMode, Stage};
 
 pub struct Selection {
@@ -28,15 +28,12 @@ pub struct Task {
 }
 
 impl Selection {
-    /// `entries` has the name and the kernel of each.
+    /// `entries` has the name and the function of each.
     pub fn new(module: &Module, entries: &[(&str, FuncId)], family: Family, floats: FloatMode) -> Self {
         let (mut kept, mut omissions) = (Vec::new(), Vec::new());
-        for &(entry, kernel) in entries {
-            let launched = module.functions[kernel].body.insts.iter().filter_map(|inst| match inst.op {
-                Op::Launch(task) => Some(task),
-                _ => None,
-            });
-            match launched.clone().find_map(|task| obstacle(&module.functions[task], family)) {
+        for &(entry, function) in entries {
+            let launched = tasks::launched(module, function);
+            match launched.iter().find_map(|&task| obstacle(&module.functions[task], family)) {
                 Some(obstacle) => omissions
                     .push((Omission { entry: entry.into(), family, reason: obstacle.reason.clone() }, obstacle)),
                 None => kept.extend(launched),
@@ -44,11 +41,15 @@ impl Selection {
         }
         let describe = |(id, position)| {
             let function: &Function = &module.functions[id];
-            let (symbol, threads) = (plan::symbol(function, position), plan::kind(function).block_threads());
+            let (symbol, threads) = (tasks::symbol(function, position), tasks::kind(function).block_threads());
             (function.clone(), Task { position, symbol, inputs: inputs(function), threads })
         };
-        let (functions, tasks): (Vec<_>, _) =
-            plan::task_ids(module).zip(0..).filter(|(id, _)| kept.contains(id)).map(describe).unzip();
+        let (functions, tasks): (Vec<_>, _) = tasks::task_ids(module, entries)
+            .into_iter()
+            .zip(0..)
+            .filter(|(id, _)| kept.contains(id))
+            .map(describe)
+            .unzip();
         let module = Module {
             fields: module.fields.clone(),
             functions: functions.into_iter().collect(),

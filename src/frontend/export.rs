@@ -9,8 +9,9 @@ use itertools::Itertools;
 use super::Entry;
 use super::error::Result;
 use super::interpreter::Interpreter;
-use super::kernel::Kernel;
 use super::python::Module;
+use super::signature::{Callable, Widths};
+use super::staged::Storage;
 use super::syntax::Survey;
 use super::value::{Decorator, Value};
 use crate::diagnostic::{Diagnostic, Severity, Span};
@@ -28,12 +29,15 @@ impl Interpreter<'_> {
         let is_listed = module.scope.names.get("__all__").is_some();
         let exports = self.exports(module)?;
         // Fields go first, because one that a kernel meets without a name becomes private.
-        let (fields, others): (Vec<_>, Vec<_>) = exports.iter().partition(|it| matches!(it.value, Value::Array(_)));
-        fields.iter().for_each(|field| self.export_field(field));
+        let (fields, others): (Vec<_>, Vec<_>) = exports.iter().partition(|it| is_field(&it.value));
+        for field in &fields {
+            self.span = field.span;
+            self.export_field(&field.name, &field.value).unwrap_or_else(|error| self.report(*error));
+        }
         let mut entries = Vec::new();
         for export in others {
             self.span = export.span;
-            match self.export_kernel(export) {
+            match self.export_entry(export) {
                 Ok(entry) => entries.push(entry),
                 Err(error) if error.code == "generic-kernel" => self.report(Diagnostic {
                     severity: if is_listed { Severity::Error } else { Severity::Note },
@@ -62,7 +66,8 @@ impl Interpreter<'_> {
                     Value::Deferred(deferred) if !deferred.is_define() => self.force(&deferred).ok()?,
                     value => value,
                 };
-                let is_exported = matches!(value, Value::Array(_)) || Kernel::of(&value).is_some();
+                let is_exported = is_field(&value)
+                    || Callable::of(&value).is_some_and(|it| it.function.decorator == Some(Decorator::Kernel));
                 is_exported.then(|| Export { name: name.to_owned(), value, span: span_of(name) })
             });
             return Ok(exports.collect());
@@ -77,29 +82,44 @@ impl Interpreter<'_> {
         Ok(exports.collect())
     }
 
-    fn export_field(&mut self, export: &Export) {
-        let Value::Array(array) = &export.value else { return };
-        if let Some(first) = self.output.export_field(array, &export.name).filter(|first| *first != export.name) {
-            let message =
-                format!("`{}` is the same field as `{first}`, and is exported only by that name", export.name);
-            self.span = export.span;
+    fn export_field(&mut self, name: &str, field: &Value) -> Result<()> {
+        let Value::Array(array) = field else {
+            let mut members = field.as_struct_field().into_iter().flat_map(|(_, members)| members);
+            return members.try_for_each(|(member, field)| self.export_field(&format!("{name}.{member}"), &field));
+        };
+        let ty = self.array_type(array)?;
+        if let Some(first) = self.output.export_field(array, ty, name).filter(|first| *first != name) {
+            let message = format!("`{name}` is the same field as `{first}`, and is exported only by that name");
             self.report(self.locate(Diagnostic::note("export", message)));
         }
+        Ok(())
     }
 
-    fn export_kernel(&mut self, Export { name, value, .. }: &Export) -> Result<Entry> {
-        match (Kernel::of(value), value) {
-            (Some(kernel), _) => self.lower_kernel(name, &kernel),
-            (_, Value::Poison(cause)) => Err(Diagnostic::clone(cause).into()),
-            (_, Value::Function(function)) if function.decorator != Some(Decorator::Func) => self.fail_with(
-                "unsupported",
-                format!("`{name}` is a routine, a plain function that is exported, and qdc does not support routines"),
-                "export the kernels that it launches, and launch them from the program that loads the bundle",
-            ),
-            _ => self.fail(
-                "export",
-                format!("only kernels and fields can be exported, but `{name}` is {}", value.describe()),
-            ),
-        }
+    fn export_entry(&mut self, Export { name, value, span }: &Export) -> Result<Entry> {
+        let callable = match (Callable::of(value), value) {
+            (_, Value::Poison(cause)) => return Err(Diagnostic::clone(cause).into()),
+            (Some(it), _) if !matches!(it.function.decorator, Some(Decorator::Func | Decorator::RealFunc)) => it,
+            _ => {
+                let message =
+                    format!("only kernels, routines and fields can be exported, but `{name}` is {}", value.describe());
+                return self.fail("export", message);
+            }
+        };
+        self.span = None;
+        let (definition, is_kernel) =
+            (&callable.function.definition, callable.function.decorator == Some(Decorator::Kernel));
+        let patterns = self.parameter_patterns(&callable, if is_kernel { Widths::Kernel } else { Widths::Python })?;
+        let lowered = match is_kernel {
+            true => self.lower_kernel(name, definition, &patterns)?,
+            false => self.lower_routine(name, &callable, &patterns)?,
+        };
+        self.span = *span;
+        Ok(Entry { signature: self.signature(name, &callable, &patterns, &lowered)?, function: lowered.function })
     }
+}
+
+/// A view is none: the host gets the array that it is a view of.
+fn is_field(value: &Value) -> bool {
+    matches!(value, Value::Array(array) if matches!(array.storage, Storage::Module(_)))
+        || value.as_struct_field().is_some()
 }

@@ -11,6 +11,7 @@ use ruff_text_size::Ranged;
 use super::Files;
 use super::error::Result;
 use super::python::{Imports, Module};
+use super::routine::Paths;
 use super::scope::{Name, Scope, ScopeKind};
 use super::settings::Settings;
 use super::staged::{Loop, Output, RegionId, Stage};
@@ -26,11 +27,13 @@ const OBJECT_STEPS: usize = 24;
 const MAX_CALLS: usize = 1000;
 const MAX_NESTING: usize = 20_000;
 
-/// The rules that statements follow. Expressions mean nearly the same in both.
+/// The rules that statements follow. Expressions mean nearly the same in all.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     /// Assignment binds a name, and control flow happens now.
     Python,
+    /// As [`Self::Python`], but control flow that depends on the run is emitted.
+    Routine,
     /// Assignment stores to a variable, and control flow is emitted unless it is marked `qd.static`.
     Kernel,
 }
@@ -45,6 +48,10 @@ pub struct Frame {
     pub inlined_at: Option<Loc>,
     /// The loops of the kernel dialect that are open, innermost last.
     pub loops: Vec<Loop>,
+    /// In the routine dialect, the ways in which control may have got here.
+    pub paths: Paths,
+    /// And how many of its loops are open.
+    pub routine_loops: usize,
     /// The names declared `global` or `nonlocal`, and where they live.
     pub outer_names: Vec<(Name, Rc<Scope>)>,
 }
@@ -58,8 +65,18 @@ pub struct Call {
 
 impl Frame {
     pub fn new(module: Rc<Module>, scope: Rc<Scope>) -> Self {
-        let (loops, outer_names) = Default::default();
-        Self { module, scope, dialect: Dialect::Python, call: None, inlined_at: None, loops, outer_names }
+        let (loops, paths, routine_loops, outer_names) = Default::default();
+        Self {
+            module,
+            scope,
+            dialect: Dialect::Python,
+            call: None,
+            inlined_at: None,
+            loops,
+            paths,
+            routine_loops,
+            outer_names,
+        }
     }
 }
 
@@ -190,6 +207,9 @@ impl<'a> Interpreter<'a> {
             Dialect::Kernel => {
                 "funcs are inlined, so only a `qd.static` test of a `qd.template()` parameter can end a recursion; \
                  otherwise write a loop"
+            }
+            Dialect::Routine => {
+                "a routine's calls are inlined, so only a known test can end a recursion; otherwise write a loop"
             }
             Dialect::Python => "check the test that should end it",
         };

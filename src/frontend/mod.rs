@@ -2,7 +2,8 @@
 //!
 //! One evaluator runs module code, `qd.static` and kernel bodies. Each [`Value`](value::Value) is either known now
 //! or computed by IR that has been emitted. [`python`] has Python's rules, [`staged`] those of the kernel language,
-//! and `stdlib/` has whatever can be written in either, on top of [`natives`].
+//! and [`routine`] Python's where they depend on the run. `stdlib/` has whatever can be written in those languages,
+//! on top of [`natives`].
 //!
 //! Invariant: no source makes it panic or run for ever, and what it cannot compile faithfully it refuses.
 
@@ -12,9 +13,12 @@ mod interpreter;
 mod kernel;
 mod library;
 mod natives;
+mod pattern;
 mod python;
+mod routine;
 mod scope;
 mod settings;
+mod signature;
 mod source;
 mod staged;
 mod syntax;
@@ -26,14 +30,14 @@ use std::io;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use qdc_bundle::Signature;
+use qdc_bundle::{Log, Signature};
 
 pub use library::Library;
 
 use self::interpreter::Interpreter;
 use self::staged::Output;
 use crate::diagnostic::{Diagnostic, Sources};
-use crate::ir::{FuncId, Module};
+use crate::ir::{FieldId, FuncId, Module};
 
 /// The front end's only view of the world outside.
 pub trait Files {
@@ -49,6 +53,8 @@ pub struct Options {
     pub include: Vec<PathBuf>,
     /// `module.name`, and the Python expression that overrides it.
     pub defines: Vec<(String, String)>,
+    /// Whether kernels make every check, whatever `qd.init` says.
+    pub debug: bool,
 }
 
 /// What a module exports.
@@ -57,11 +63,12 @@ pub struct Program {
     pub entries: Vec<Entry>,
     /// The host's view of each of `module.fields`, in the same order.
     pub fields: Vec<qdc_bundle::Field>,
+    pub log: Log,
     /// False if the source says `qd.init(fast_math=False)`.
     pub fast_math: bool,
 }
 
-/// An exported kernel. Its function takes one buffer for each array parameter and one number for each scalar of the
+/// An exported kernel or routine. Its function takes one buffer for each array parameter and one number for each scalar of the
 /// others, and gives one number for each scalar of its results.
 pub struct Entry {
     /// Every array is marked as not written: only an analysis of the function can tell.
@@ -81,12 +88,14 @@ pub fn lower(options: &Options, files: &dyn Files, sources: &mut Sources) -> (Op
 impl Interpreter<'_> {
     fn program(&mut self, options: &Options) -> error::Result<Program> {
         let module = self.run_entry(options)?;
+        self.settle_checks(options.debug)?;
         let entries = self.lower_exports(&module)?;
         self.check_defines(&module);
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, .. } = take(&mut self.output);
-        Ok(Program { module, entries, fields, fast_math })
+        let Output { module, fields, messages, log, .. } = take(&mut self.output);
+        let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
+        Ok(Program { module, entries, fields, log, fast_math })
     }
 }

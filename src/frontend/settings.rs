@@ -9,10 +9,19 @@ use super::error::Result;
 use super::interpreter::Interpreter;
 use super::python::Module;
 use super::value::Value;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::Scalar;
 
-const KEYWORDS: [&str; 4] = ["default_fp", "default_ip", "fast_math", "random_seed"];
+const KEYWORDS: [&str; 6] = ["default_fp", "default_ip", "fast_math", "random_seed", "debug", "check_out_of_bound"];
+
+/// What kernels check as they run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Checks {
+    Nothing,
+    Indices,
+    /// Assertions and integer divisors too.
+    All,
+}
 
 /// The options of `qd.init` that change what a kernel means. Any may be poison.
 pub struct Settings {
@@ -20,26 +29,51 @@ pub struct Settings {
     pub default_ip: Value,
     pub fast_math: Value,
     pub random_seed: Value,
+    pub debug: Value,
+    pub check_out_of_bound: Value,
+    /// What those two and the command line come to.
+    pub checks: Checks,
     /// Whether `qd.init` has run.
     pub are_given: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (default_fp, default_ip) = (Value::Dtype(Scalar::F32), Value::Dtype(Scalar::I32));
-        Self { default_fp, default_ip, fast_math: Value::Bool(true), random_seed: Value::Int(0), are_given: false }
+        Self {
+            default_fp: Value::Dtype(Scalar::F32),
+            default_ip: Value::Dtype(Scalar::I32),
+            fast_math: Value::Bool(true),
+            random_seed: Value::Int(0),
+            debug: Value::Bool(false),
+            check_out_of_bound: Value::Bool(false),
+            checks: Checks::Nothing,
+            are_given: false,
+        }
     }
 }
 
 impl Settings {
+    /// `options` are in the order of [`KEYWORDS`]. `None` asks for the default, and poison is kept.
+    pub fn given(options: &[Value]) -> Self {
+        let mut settings = Self { are_given: true, ..Self::default() };
+        for (setting, option) in settings.options().into_iter().zip(options).filter(|(_, it)| !it.is(&Value::None)) {
+            *setting = option.clone();
+        }
+        settings
+    }
+
     /// Poisons the setting that `keyword` names, or all of them for a `**`.
     pub fn poison(&mut self, keyword: Option<&str>, poison: &Value) {
-        let Self { default_fp, default_ip, fast_math, random_seed, .. } = self;
-        for (name, setting) in KEYWORDS.into_iter().zip([default_fp, default_ip, fast_math, random_seed]) {
+        for (name, setting) in KEYWORDS.into_iter().zip(self.options()) {
             if keyword.is_none_or(|keyword| keyword == name) {
                 *setting = poison.clone();
             }
         }
+    }
+
+    fn options(&mut self) -> [&mut Value; KEYWORDS.len()] {
+        let Self { default_fp, default_ip, fast_math, random_seed, debug, check_out_of_bound, .. } = self;
+        [default_fp, default_ip, fast_math, random_seed, debug, check_out_of_bound]
     }
 }
 
@@ -61,6 +95,25 @@ impl Interpreter<'_> {
     pub fn random_seed(&self) -> Result<i128> {
         let seed = &self.settings.random_seed;
         seed.as_int().map_or_else(|| self.expected("an integer as the `random_seed` of `qd.init`", seed), Ok)
+    }
+
+    /// Checks change no result, so an option that cannot be evaluated draws only a warning.
+    pub fn settle_checks(&mut self, is_debug_build: bool) -> Result<()> {
+        let (debug, indices) = (self.settings.debug.clone(), self.settings.check_out_of_bound.clone());
+        let mut is_on = |option: Value| {
+            let Value::Poison(cause) = option else { return self.truth(&option) };
+            let message = format!("kernels are compiled without this option's checks: {}", cause.message);
+            let warning = Diagnostic { severity: Severity::Warning, message, ..Diagnostic::clone(&cause) };
+            self.report(warning.help("`--debug` turns on every check"));
+            Ok(false)
+        };
+        let checks = match () {
+            () if is_debug_build || is_on(debug)? => Checks::All,
+            () if is_on(indices)? => Checks::Indices,
+            () => Checks::Nothing,
+        };
+        self.settings.checks = checks;
+        Ok(())
     }
 
     /// Warns if `qd.init` has not run, although `entry` calls it with a setting: in its `__main__` block, say.

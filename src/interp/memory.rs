@@ -1,6 +1,8 @@
 //! The interpreter's buffers, and pointers that remember whether they left them.
 
-use crate::ir::{Const, Scalar};
+use std::ops::Range;
+
+use crate::ir::{BufferType, Const, Scalar};
 
 /// A dense row-major array, in the byte order of the machines that qdc targets.
 #[derive(Clone)]
@@ -11,23 +13,70 @@ pub struct Array {
     /// The components in one element.
     pub width: u32,
     pub shape: Vec<u32>,
+    /// A view has none.
     pub bytes: Vec<u8>,
+    /// For a view: the array that has its bytes, and where they start in that.
+    home: Option<(usize, usize)>,
 }
 
 impl Array {
     pub fn zeros(name: String, scalar: Scalar, width: u32, shape: Vec<u32>) -> Self {
-        let scalars: usize = shape.iter().chain([&width]).map(|&extent| extent as usize).product();
-        Self { name, scalar, width, shape, bytes: vec![0; scalars * scalar.bytes()] }
+        let array = Self { name, scalar, width, shape, bytes: Vec::new(), home: None };
+        Self { bytes: vec![0; array.size()], ..array }
     }
 
-    pub(super) fn get(&self, offset: usize) -> Const {
-        let size = self.scalar.bytes();
-        Const::from_bytes(self.scalar, &self.bytes[offset * size..][..size])
+    pub(super) fn temporary(size: usize) -> Option<Self> {
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size).ok()?;
+        bytes.resize(size, 0);
+        Some(Self { bytes, ..Self::zeros("an array that a routine makes".into(), Scalar::U8, 1, vec![0]) })
     }
 
-    pub(super) fn set(&mut self, offset: usize, value: Const) {
-        let size = self.scalar.bytes();
-        self.bytes[offset * size..][..size].copy_from_slice(&value.bits().to_le_bytes()[..size]);
+    /// `address` is one that [`address_of`] gave, or lies further on in the same array. It may be neither if the view
+    /// is never accessed.
+    pub(super) fn view(arrays: &[Self], address: u64, ty: BufferType, shape: Vec<u32>) -> Self {
+        let (owner, start) = ((address >> OFFSET_BITS) as usize, (address % (1 << OFFSET_BITS)) as usize);
+        let name = format!("a view of {}", arrays.get(owner).map_or("nothing", |owner| &owner.name));
+        Self { name, scalar: ty.scalar, width: ty.width, shape, bytes: Vec::new(), home: Some((owner, start)) }
+    }
+
+    fn size(&self) -> usize {
+        self.shape.iter().chain([&self.width]).fold(self.scalar.bytes(), |size, &n| size.saturating_mul(n as usize))
+    }
+}
+
+/// An address is the position of an array, then this many bits of offset.
+const OFFSET_BITS: u32 = 40;
+
+/// The array that has the bytes of `array`, and which they are.
+fn span(arrays: &[Array], array: usize) -> (usize, Range<usize>) {
+    let (owner, start) = arrays[array].home.unwrap_or((array, 0));
+    (owner, start..start.saturating_add(arrays[array].size()))
+}
+
+pub(super) fn address_of(arrays: &[Array], array: usize) -> usize {
+    let (owner, bytes) = span(arrays, array);
+    owner << OFFSET_BITS | bytes.start
+}
+
+pub(super) fn are_disjoint(arrays: &[Array], pair: [usize; 2]) -> bool {
+    let [(first_owner, first), (second_owner, second)] = pair.map(|array| span(arrays, array));
+    first_owner != second_owner || first.end <= second.start || second.end <= first.start
+}
+
+/// One scalar in memory.
+pub(super) struct Cell<'a> {
+    scalar: Scalar,
+    bytes: &'a mut [u8],
+}
+
+impl Cell<'_> {
+    pub fn get(&self) -> Const {
+        Const::from_bytes(self.scalar, self.bytes)
+    }
+
+    pub fn set(self, value: Const) {
+        self.bytes.copy_from_slice(&value.bits().to_le_bytes()[..self.scalar.bytes()]);
     }
 }
 
@@ -40,9 +89,6 @@ pub(super) struct Pointer {
     /// The first axis whose index is out of bounds, and that index.
     stray: Option<(u8, i32)>,
 }
-
-/// An array, and an offset in it.
-type Location = Result<(usize, usize), String>;
 
 impl Pointer {
     /// `indices` ends with the component.
@@ -61,7 +107,7 @@ impl Pointer {
     }
 
     /// The scalar `step` further on in the same element.
-    pub fn component(self, arrays: &[Array], step: usize) -> Location {
+    pub fn component(self, arrays: &mut [Array], step: usize) -> Result<Cell<'_>, String> {
         let Array { name, shape, width, .. } = &arrays[self.array];
         let component = i64::from(self.component) + step as i64;
         if let Some((axis, index)) = self.stray {
@@ -74,10 +120,14 @@ impl Pointer {
     }
 
     /// The scalar `step` further on, in whichever element that is.
-    pub fn reach(self, arrays: &[Array], step: usize) -> Location {
-        let Array { name, scalar, bytes, .. } = &arrays[self.array];
+    pub fn reach(self, arrays: &mut [Array], step: usize) -> Result<Cell<'_>, String> {
+        let (scalar, (owner, bytes)) = (arrays[self.array].scalar, span(arrays, self.array));
         let offset = usize::try_from(self.offset.wrapping_add(step as i64)).ok();
-        let offset = offset.filter(|&offset| offset < bytes.len() / scalar.bytes());
-        offset.map(|offset| (self.array, offset)).ok_or_else(|| format!("a lane is out of bounds for {name}"))
+        match offset.filter(|&offset| offset < bytes.len() / scalar.bytes()) {
+            Some(offset) => {
+                Ok(Cell { scalar, bytes: &mut arrays[owner].bytes[bytes][offset * scalar.bytes()..][..scalar.bytes()] })
+            }
+            None => Err(format!("a lane is out of bounds for {}", arrays[self.array].name)),
+        }
     }
 }

@@ -9,18 +9,29 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
+use qdc_bundle::{Failure, Log};
 use smallvec::SmallVec;
 
 pub use memory::Array;
 use memory::Pointer;
 
-use crate::ir::{Const, Effect, FuncId, Function, Inst, Loc, Module, Op, Query, Region, Type, Value};
+use crate::ir::{
+    Const, Effect, FuncId, Function, FunctionKind, Inst, Loc, Module, Op, Query, Region, Scalar, Type, Value,
+};
 
-/// An access out of bounds.
+/// Why a call ended early.
 #[derive(Debug)]
-pub struct Fault {
-    pub message: String,
-    pub loc: Option<Loc>,
+pub enum Fault {
+    /// An access out of bounds, or memory that could not be had.
+    Memory { message: String, loc: Option<Loc> },
+    /// One of the program's own checks.
+    Failed(Failure),
+}
+
+/// What the loader would supply.
+pub struct Host<'a> {
+    pub log: &'a Log,
+    pub print: &'a mut dyn FnMut(&str),
 }
 
 #[derive(Clone, Copy)]
@@ -36,12 +47,13 @@ pub fn call(
     function: FuncId,
     args: &[Argument],
     arrays: &mut Vec<Array>,
+    host: &mut Host,
 ) -> Result<Vec<Const>, Fault> {
     let args = args.iter().map(|arg| match *arg {
         Argument::Number(number) => Datum::Number(number),
         Argument::Array(array) => Datum::Buffer(array),
     });
-    let results = Frame::call(module, function, args.collect(), arrays)?;
+    let results = Frame::call(module, function, args.collect(), arrays, host)?;
     Ok(results.iter().map(Datum::number).collect())
 }
 
@@ -84,17 +96,43 @@ impl Datum {
     }
 }
 
-struct Frame<'a> {
+struct Frame<'a, 'host> {
     module: &'a Module,
     function: &'a Function,
     values: SecondaryMap<Value, Datum>,
     arrays: &'a mut Vec<Array>,
+    host: &'a mut Host<'host>,
 }
 
-impl Frame<'_> {
-    fn call(module: &Module, function: FuncId, args: Data, arrays: &mut Vec<Array>) -> Result<Data, Fault> {
+impl Frame<'_, '_> {
+    fn call(
+        module: &Module,
+        function: FuncId,
+        args: Data,
+        arrays: &mut Vec<Array>,
+        host: &mut Host,
+    ) -> Result<Data, Fault> {
         let function = &module.functions[function];
-        Frame { module, function, values: SecondaryMap::new(), arrays }.region(&function.body, args)
+        let mut frame = Frame { module, function, values: SecondaryMap::new(), arrays, host };
+        let results = frame.region(&function.body, args);
+        // What was printed comes out even if an access then failed.
+        frame.drain().and(results)
+    }
+
+    /// Says what has been written to the log, wherever the loader would.
+    fn drain(&mut self) -> Result<(), Fault> {
+        let Some(field) = self.host.log.field.filter(|_| self.function.kind == FunctionKind::Kernel) else {
+            return Ok(());
+        };
+        let words = self.arrays[field as usize].bytes.as_chunks_mut().0;
+        let read = |words: &[[u8; 4]]| words.iter().copied().map(u32::from_le_bytes).collect_vec();
+        let extent = Log::extent(&read(&words[..Log::FAILURE as usize]));
+        if extent == 0 {
+            return Ok(());
+        }
+        let records = read(&words[..extent]);
+        words[..Log::FAILURE as usize].fill([0; 4]);
+        self.host.log.replay(&records, self.host.print).map_err(Fault::Failed)
     }
 
     fn bind(&mut self, values: &[Value], data: Data) {
@@ -111,16 +149,30 @@ impl Frame<'_> {
         for inst in &region.insts {
             let operands = self.read(&inst.operands);
             let results = match inst.op.effect() {
+                _ if inst.op == Op::Temporary => self.temporary(inst, operands[0].int())?,
                 Effect::Pure | Effect::Allocates => Data::from_elem(self.value(inst, &operands), 1),
                 Effect::Reads | Effect::Writes => {
-                    self.access(inst, &operands).map_err(|message| Fault { message, loc: inst.loc })?
+                    self.access(inst, &operands).map_err(|message| Fault::Memory { message, loc: inst.loc })?
                 }
                 Effect::Nested | Effect::Opaque => self.control(inst, operands)?,
             };
             self.bind(&inst.results, results);
+            if matches!(inst.op, Op::Parallel | Op::Launch(_)) {
+                self.drain()?;
+            }
         }
-        self.arrays.truncate(outer_arrays);
+        // The arrays that a routine makes outlive their regions.
+        if self.function.kind != FunctionKind::Routine {
+            self.arrays.truncate(outer_arrays);
+        }
         Ok(self.read(&region.yields))
+    }
+
+    fn temporary(&mut self, inst: &Inst, size: i128) -> Result<Data, Fault> {
+        let refusal = || Fault::Memory { message: format!("cannot allocate {size} bytes"), loc: inst.loc };
+        self.arrays.push(Array::temporary(size as usize).ok_or_else(refusal)?);
+        let address = memory::address_of(self.arrays, self.arrays.len() - 1);
+        Ok(Data::from_elem(Datum::Number(Const::int(Scalar::I64, address as i128)), 1))
     }
 
     fn value(&mut self, inst: &Inst, operands: &[Datum]) -> Datum {
@@ -141,7 +193,14 @@ impl Frame<'_> {
                 Datum::Buffer(self.arrays.len() - 1)
             }
             Op::Extent(axis) => int(self.arrays[operands[0].buffer()].shape[usize::from(axis)] as usize),
-            Op::Disjoint => int((operands[0].buffer() != operands[1].buffer()).into()),
+            Op::Disjoint => int(memory::are_disjoint(self.arrays, [0, 1].map(|at| operands[at].buffer())).into()),
+            Op::Base => int(memory::address_of(self.arrays, operands[0].buffer())),
+            Op::View => {
+                let Type::Buffer(buffer) = ty else { unreachable!("verified to be a buffer") };
+                let shape = operands[1..].iter().map(|extent| extent.int() as u32).collect();
+                self.arrays.push(Array::view(self.arrays, operands[0].number().bits(), buffer, shape));
+                Datum::Buffer(self.arrays.len() - 1)
+            }
             Op::Element => Datum::from_lanes(lanes.map(|lane| {
                 let indices = operands[1..].iter().map(|index| index.lane(lane).int() as i32);
                 Datum::Pointer(Pointer::new(self.arrays, operands[0].buffer(), indices))
@@ -173,18 +232,17 @@ impl Frame<'_> {
             if is_masked && !operands[1].lane(lane).number().is_true() {
                 continue;
             }
-            let (array, offset) = match &operands[0] {
+            let cell = match &operands[0] {
                 Datum::Pointer(first) if lanes > 1 => first.reach(self.arrays, lane * count + component)?,
                 pointer => pointer.lane(lane).pointer().component(self.arrays, component)?,
             };
-            let array = &mut self.arrays[array];
             let input = |position: usize| inputs[position].lane(lane).number();
-            let current = array.get(offset);
+            let current = cell.get();
             old[lane * count + component] = current;
             match inst.op {
-                Op::Store | Op::MaskedStore | Op::Exchange => array.set(offset, input(component)),
-                Op::Atomic(op) | Op::Accumulate(op) => array.set(offset, op.evaluate(&[current, input(component)])),
-                Op::CompareExchange if current == input(0) => array.set(offset, input(1)),
+                Op::Store | Op::MaskedStore | Op::Exchange => cell.set(input(component)),
+                Op::Atomic(op) | Op::Accumulate(op) => cell.set(op.evaluate(&[current, input(component)])),
+                Op::CompareExchange if current == input(0) => cell.set(input(1)),
                 _ => {}
             }
         }
@@ -216,7 +274,12 @@ impl Frame<'_> {
                 }
                 Ok(Data::new())
             }
-            Op::Call(callee) | Op::Launch(callee) => Frame::call(self.module, callee, operands, self.arrays),
+            Op::Call(callee) | Op::Launch(callee) => Frame::call(self.module, callee, operands, self.arrays, self.host),
+            Op::Say(message) => {
+                let numbers = operands.iter().map(|operand| operand.number().bits()).collect_vec();
+                self.host.log.messages[message as usize].say(&numbers, self.host.print).map_err(Fault::Failed)?;
+                Ok(Data::new())
+            }
             Op::Barrier | Op::ShuffleXor => Ok(operands),
             op => unreachable!("`{}` is not a control op", op.name()),
         }

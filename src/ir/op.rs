@@ -1,5 +1,7 @@
 //! What instructions do. Each entry gives its operands, then its results.
 
+use qdc_bundle::Operation;
+
 use super::{Const, FieldId, FuncId, Scalar, ScalarOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,10 +56,21 @@ pub enum Op {
     Loop,
     /// `start, end` for each axis. The region takes one index for each axis. Iterations run in any order, or at once.
     Parallel,
-    /// `arguments.. -> results..`. No func reaches itself through calls.
+    /// `arguments.. -> results..`. A routine calls kernels, and all else calls funcs. No func reaches itself.
     Call(FuncId),
     /// `arguments..`: runs a task to completion.
     Launch(FuncId),
+
+    /// `buffer -> i64`: its address in bytes, which lets a routine keep an array in variables.
+    Base,
+    /// `i64, one extent for each axis.. -> buffer` at that address, which lies within an array.
+    View,
+    /// `i64 -> i64`: the address of that many new bytes, all zero.
+    Temporary,
+    /// `f64, f64 -> f64`: a function of Python's `math` that only a routine has.
+    Host(Operation),
+    /// `numbers..`: prints the message of this number in the program's log, or ends the call if that is a failure.
+    Say(u32),
 
     /// `number or pointer -> lanes`, all alike.
     Splat,
@@ -140,6 +153,9 @@ impl Op {
         (Self::For, "for"),
         (Self::Loop, "loop"),
         (Self::Parallel, "parallel"),
+        (Self::Base, "base"),
+        (Self::View, "view"),
+        (Self::Temporary, "temporary"),
         (Self::Splat, "splat"),
         (Self::LaneIds, "lane_ids"),
         (Self::Extract, "extract"),
@@ -173,6 +189,8 @@ impl Op {
             Self::Reduce(_) => "reduce",
             Self::Call(_) => "call",
             Self::Launch(_) => "launch",
+            Self::Host(_) => "host",
+            Self::Say(_) => "say",
             plain => Self::PLAIN.iter().find(|(op, _)| *op == plain).expect("every other op is plain").1,
         }
     }
@@ -188,14 +206,14 @@ impl Op {
             Self::Const(_) | Self::Scalar(_) | Self::Select | Self::Cast | Self::Bitcast => Effect::Pure,
             Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
             Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Ballot | Self::Reduce(_) => Effect::Pure,
-            Self::Grid(_) | Self::Address => Effect::Pure,
-            Self::Local | Self::Shared => Effect::Allocates,
+            Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) => Effect::Pure,
+            Self::Local | Self::Shared | Self::Temporary => Effect::Allocates,
             Self::Load | Self::MaskedLoad => Effect::Reads,
             // An atomic load counts as a write so that it is neither moved nor merged.
             Self::Store | Self::MaskedStore | Self::AtomicLoad => Effect::Writes,
             Self::Atomic(_) | Self::Exchange | Self::CompareExchange | Self::Accumulate(_) => Effect::Writes,
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
-            Self::Call(_) | Self::Launch(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
+            Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
         }
     }
 
@@ -206,6 +224,11 @@ impl Op {
     /// Whether it updates memory in a way that other iterations may safely race with.
     pub fn is_atomic(self) -> bool {
         matches!(self, Self::Atomic(_) | Self::Exchange | Self::CompareExchange | Self::Accumulate(_))
+    }
+
+    /// Whether only a routine may hold it.
+    pub fn needs_host(self) -> bool {
+        matches!(self, Self::Base | Self::View | Self::Temporary | Self::Host(_) | Self::Say(_))
     }
 
     /// Whether its region may run more than once.
@@ -221,6 +244,9 @@ impl Op {
             Self::Select => Some(operands[if operands[0].is_true() { 1 } else { 2 }]),
             Self::Cast => Some(operands[0].cast(result)),
             Self::Bitcast => Some(Const::from_bits(result, operands[0].bits())),
+            Self::Host(operation) => {
+                Some(Const::from_bits(result, operation.evaluate(result, [operands[0].bits(), operands[1].bits()])))
+            }
             _ => None,
         }
     }

@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
+use qdc_bundle::Operation;
 use rustc_hash::FxHashMap;
 
 use super::{Const, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Type, Value, Values};
@@ -155,6 +156,8 @@ impl<'a> Parser<'a> {
         Ok(match self.next("an op", Some)? {
             "const" => Op::Const(self.next("a constant", |word| Const::parse(result?.scalar(), word))?),
             "extent" => Op::Extent(self.next("an axis", |word| word.parse().ok())?),
+            "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
+            "host" => Op::Host(self.next("an operation", Operation::from_name)?),
             "field" => Op::Field(self.reference("a field", |parser| &parser.fields)?),
             "call" => Op::Call(self.reference("a function", |parser| &parser.functions)?),
             "launch" => Op::Launch(self.reference("a function", |parser| &parser.functions)?),

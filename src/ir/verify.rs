@@ -4,12 +4,16 @@
 //! - Operands, results and regions have the types that their [`Op`] states.
 //! - Regions yield only numbers, so every pointer comes straight from a buffer that can be named.
 //! - A parallel loop stands only at the top level of a kernel or a task, and a launch at the top level of a kernel.
+//! - The ops that need the host stand only in a routine, which has no atomics.
 //! - `accumulate` stands only in a parallel loop, on a pointer from outside it.
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
 use super::{Effect, Function, FunctionKind, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
+
+const BYTES: Type = Type::of(Scalar::I64);
+const REAL: Type = Type::of(Scalar::F64);
 
 #[derive(Debug, thiserror::Error)]
 #[error("in @{function}: {message}")]
@@ -84,11 +88,13 @@ impl Verifier<'_> {
         require(self.is_well_typed(inst, &operands, &results), || {
             format!("`{name}` is ill-typed: ({}) -> ({})", operands.iter().join(", "), results.iter().join(", "))
         })?;
+        let is_routine = self.function.kind == FunctionKind::Routine;
         let is_placed_well = match inst.op {
-            Op::Parallel => self.depth == 1 && self.function.kind != FunctionKind::Func,
+            Op::Parallel => self.depth == 1 && matches!(self.function.kind, FunctionKind::Kernel | FunctionKind::Task),
             Op::Launch(_) => self.depth == 1 && self.function.kind == FunctionKind::Kernel,
             Op::Accumulate(_) => self.in_parallel && self.scopes[inst.operands[0]] == Scope::Visible(1),
-            _ => true,
+            op if is_routine => !op.is_atomic(),
+            op => !op.needs_host(),
         };
         require(is_placed_well, || format!("`{name}` cannot stand here"))?;
 
@@ -160,8 +166,18 @@ impl Verifier<'_> {
                     updates(pointer, &[value]) && regroups(op, value.scalar())
                 }
 
+                (Op::Call(callee), ..) if self.function.kind == FunctionKind::Routine => {
+                    calls(&self.module.functions[callee], FunctionKind::Kernel)
+                }
                 (Op::Call(callee), ..) => calls(&self.module.functions[callee], FunctionKind::Func),
                 (Op::Launch(task), _, []) => calls(&self.module.functions[task], FunctionKind::Task),
+
+                (Op::Base, [Buffer(_)], &[BYTES]) | (Op::Temporary, &[BYTES], &[BYTES]) => true,
+                (Op::View, &[BYTES, ref extents @ ..], [Buffer(buffer)]) => {
+                    extents == vec![Type::INDEX; buffer.rank.into()]
+                }
+                (Op::Host(_), &[REAL, REAL], &[REAL]) => true,
+                (Op::Say(_), _, []) => operands.iter().all(|operand| operand.is_number()),
 
                 (Op::Splat, &[one @ (Number { .. } | Pointer { .. })], &[all]) => one == all.with_lanes(1),
                 (Op::LaneIds, [], [Number { scalar, .. }]) => !scalar.is_float(),

@@ -1,4 +1,4 @@
-//! Replaces every call by the body of its func, then drops the funcs.
+//! Replaces every call of a func by its body, then drops the funcs.
 //!
 //! Invariant: an inlined instruction keeps its own location, with the call added to its stack.
 
@@ -31,6 +31,9 @@ struct Inline<'a> {
 impl Rewrite for Inline<'_> {
     fn inst(&mut self, b: &mut Builder, inst: Inst) {
         match inst.op {
+            Op::Call(callee) if let Some(kernel) = self.new_ids[callee] => {
+                b.push(Inst { op: Op::Call(kernel), ..inst })
+            }
             Op::Call(callee) => {
                 let callee = &self.funcs[&callee];
                 let mut body = b.import_region(callee, &callee.body, &mut FxHashMap::default());

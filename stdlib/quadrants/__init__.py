@@ -27,8 +27,10 @@ from ._random import random as random
 from ._refusals import __getattr__ as __getattr__
 from ._runtime import *
 from ._scalars import *
+from ._structs import *
+from ._trees import *
 from .types import Template as Template
-from .types import Tensor as Tensor
+from .types import ref as ref
 from .types import template as template
 
 __version__ = (1, 3, 3)

@@ -8,9 +8,8 @@ import _qdc
 from _qdc import apply, dtype_of, entries, in_kernel, numeric, shape_of
 
 from . import _linear
-from ._arrays import field
+from ._arrays import field, ndarray, tensor
 from ._decorators import func
-from ._refusals import refuse_name
 from .types import MatrixType, Template
 
 
@@ -64,8 +63,12 @@ class Vector(_Constructors):
         return field(MatrixType((n,), dtype), *arguments, **options)
 
     @staticmethod
-    def ndarray(*arguments, **options):
-        refuse_name("ndarray", "qd.Vector.ndarray")
+    def ndarray(n: int, dtype, shape, **options):
+        return ndarray(MatrixType((n,), dtype), shape, **options)
+
+    @staticmethod
+    def tensor(n: int, dtype, shape, **options):
+        return tensor(MatrixType((n,), dtype), shape, **options)
 
 
 class Matrix(Vector):
@@ -74,6 +77,14 @@ class Matrix(Vector):
     @staticmethod
     def field(n: int, m: int, dtype, *arguments, **options):
         return field(MatrixType((n, m), dtype), *arguments, **options)
+
+    @staticmethod
+    def ndarray(n: int, m: int, dtype, shape, **options):
+        return ndarray(MatrixType((n, m), dtype), shape, **options)
+
+    @staticmethod
+    def tensor(n: int, m: int, dtype, shape, **options):
+        return tensor(MatrixType((n, m), dtype), shape, **options)
 
     @property
     def n(self) -> int:

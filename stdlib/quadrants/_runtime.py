@@ -1,4 +1,4 @@
-"""`qd.init` and its options. The device is chosen when a bundle is loaded, so only the arithmetic is set here."""
+"""`qd.init` and its options. The device is chosen when a bundle is loaded, so only arithmetic and checks are set."""
 
 from _qdc import configure, note
 
@@ -17,8 +17,11 @@ x86_64 = x64
 TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace", "debug", "info", "warn", "error", "critical"
 
 
-def init(arch=None, default_fp=None, default_ip=None, *, fast_math=None, random_seed=None, **options) -> None:
-    configure(default_fp, default_ip, fast_math, random_seed)
+def init(
+    arch=None, default_fp=None, default_ip=None, *, fast_math=None, random_seed=None, debug=None,
+    check_out_of_bound=None, **options,
+) -> None:  # fmt: skip
+    configure(default_fp, default_ip, fast_math, random_seed, debug, check_out_of_bound)
 
 
 def sync() -> None:

@@ -23,8 +23,9 @@ class Template:
 template = Template
 
 
-class Tensor(Template):
-    """A field or an ndarray."""
+def ref(dtype=None) -> type:
+    """A real func's parameter that is passed by reference."""
+    return Template
 
 
 class MatrixType:
@@ -57,6 +58,11 @@ class MatrixType:
 
         return field(self, shape, **options)
 
+    def ndarray(self, shape, **options):
+        from ._arrays import ndarray
+
+        return ndarray(self, shape, **options)
+
     def __eq__(self, other) -> bool:
         return isinstance(other, MatrixType) and (self._shape, self.dtype) == (other._shape, other.dtype)
 
@@ -86,6 +92,16 @@ class NDArray:
 
 
 ndarray = NDArray
+
+
+def struct(**members) -> type:
+    from ._structs import struct
+
+    return struct(**members)
+
+
+def is_tensor(dtype) -> bool:
+    return isinstance(dtype, MatrixType)
 
 
 def is_real(dtype) -> bool:

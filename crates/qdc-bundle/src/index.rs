@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BLOCK_THREADS, Slot};
-use crate::{Family, Field, Signature};
+use crate::{Family, Field, Log, Plan, Signature};
 
 /// Everything in a bundle but its code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,6 +11,7 @@ pub struct Index {
     pub fields: Vec<Field>,
     pub entries: Vec<Entry>,
     pub tasks: Vec<Task>,
+    pub log: Log,
     pub omissions: Vec<Omission>,
     pub usage: Vec<Usage>,
 }
@@ -41,40 +42,6 @@ pub struct Usage {
 pub struct Entry {
     pub signature: Signature,
     pub plan: Plan,
-}
-
-/// What the loader does when an entry is called.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Plan {
-    /// The size of this call's scratch memory, which carries values between tasks. It is aligned to 8 bytes and
-    /// starts with unspecified contents.
-    pub scratch_bytes: u32,
-    pub steps: Vec<Step>,
-    /// For each scalar of the entry's results, its byte offset in scratch memory after the last step.
-    pub results: Vec<u32>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Step {
-    /// Runs `Index::tasks[task]` to completion, on an argument block with one slot for each of `args`.
-    Launch { task: u32, args: Vec<Operand> },
-}
-
-/// Where one slot of an argument block comes from. `param` indexes the entry's parameters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Operand {
-    /// One scalar of a by-value argument.
-    Value { param: u32, component: u32 },
-    /// The address of an array argument.
-    Address { param: u32 },
-    /// The extent of one axis of an array argument, as an `i32`.
-    Extent { param: u32, axis: u8 },
-    /// The address of `Index::fields[field]`.
-    Field { field: u32 },
-    /// An address in scratch memory.
-    Scratch { offset: u32 },
 }
 
 /// One unit of device work.

@@ -43,8 +43,18 @@ pub struct Signature {
     pub name: String,
     /// The docstring, or nothing.
     pub doc: String,
+    /// The parameters as the source has them.
+    pub declared: Vec<Declared>,
+    /// What a call passes. A dataclass or a struct is one for each member that is used, named `outer.member`.
     pub params: Vec<Param>,
     pub returns: Returns,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declared {
+    pub name: String,
+    /// A number, or lists of them, as Python writes it. Only a routine's parameter has one.
+    pub default: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +79,8 @@ pub enum Returns {
     Nothing,
     One(Element),
     Tuple(Vec<Element>),
+    /// The name of each member, with dots if it is nested, and its type.
+    Struct(Vec<String>, Vec<Element>),
 }
 
 impl Returns {
@@ -76,7 +88,7 @@ impl Returns {
         match self {
             Self::Nothing => &[],
             Self::One(element) => std::slice::from_ref(element),
-            Self::Tuple(elements) => elements,
+            Self::Tuple(elements) | Self::Struct(_, elements) => elements,
         }
     }
 }
@@ -84,10 +96,12 @@ impl Returns {
 /// A dense row-major array that the loader allocates, fills with zeros and keeps between launches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
-    /// Unique in its bundle.
+    /// Unique in its bundle. Each member of a field of structs is a field named `outer.member`.
     pub name: String,
     /// Whether the source exports it. Other fields are the private state of its kernels.
     pub exported: bool,
     pub element: Element,
     pub shape: Vec<u32>,
+    /// For each axis, the index that the source gives to its first element.
+    pub offset: Vec<i32>,
 }

@@ -3,15 +3,15 @@
 //! - An element has at most two axes, none of them empty, and its size fits in an `i32`.
 //! - A field's axes are no longer than [`MAX_EXTENT`], and its size fits in an `isize`.
 //! - No two entries have the same name, nor do two fields.
-//! - A step names a task that exists, and each operand names a field, parameter, component, axis or scratch offset
-//!   that exists and is of the right kind.
-//! - A plan gives one offset for each scalar of its results, and that scalar lies within scratch memory.
+//! - A step names a task, a register, a message or a step that exists, and a message is given all its numbers. Each
+//!   operand names a field, parameter, component, axis, register or scratch offset that exists and is of the right kind.
+//! - A plan gives one operand for each scalar of its results.
+//! - The log's field has the size that [`Log`] states.
 
 use std::collections::HashSet;
-use std::iter;
 
 use crate::abi::MAX_EXTENT;
-use crate::{Element, Entry, Field, Index, Operand, ParamKind, Step};
+use crate::{Element, Entry, Field, Index, Log, Operand, ParamKind, Returns, Scalar, Step};
 
 type Verdict = Result<(), String>;
 
@@ -20,6 +20,10 @@ pub(crate) fn index(index: &Index) -> Verdict {
     unique("entries", index.entries.iter().map(|entry| &entry.signature.name))?;
     for each in &index.fields {
         field(each).map_err(|fault| format!("field `{}` {fault}", each.name))?;
+    }
+    let is_log = |field: &Field| field.element == Scalar::U32.into() && field.shape == [Log::WORDS];
+    if index.log.field.is_some_and(|field| !index.fields.get(field as usize).is_some_and(is_log)) {
+        return Err("the log has no field of the right size".into());
     }
     for each in &index.entries {
         entry(index, each).map_err(|fault| format!("entry `{}` {fault}", each.signature.name))?;
@@ -54,22 +58,40 @@ fn field(field: &Field) -> Verdict {
     if field.shape.iter().any(|&n| n as usize > MAX_EXTENT) || size_bound(&field.element, &field.shape).is_none() {
         return Err(format!("has the shape {:?}, which is too large", field.shape));
     }
+    if field.offset.len() != field.shape.len() {
+        return Err(format!("has {} axes but {} offsets", field.shape.len(), field.offset.len()));
+    }
     Ok(())
 }
 
 fn entry(index: &Index, entry: &Entry) -> Verdict {
     let params = entry.signature.params.iter().map(|param| &param.element);
     params.chain(entry.signature.returns.elements()).try_for_each(element)?;
-    for step in &entry.plan.steps {
-        let Step::Launch { task, args } = step;
-        if *task as usize >= index.tasks.len() {
-            return Err(format!("launches task {task}, which does not exist"));
-        }
-        if let Some(operand) = args.iter().find(|&&operand| !exists(index, entry, operand)) {
-            return Err(format!("uses {operand:?}, which does not exist"));
-        }
+    if let Some(step) = entry.plan.steps.iter().find(|step| !is_possible(index, entry, step)) {
+        return Err(format!("has the step {step:?}, which names something that does not exist"));
+    }
+    let mut operands = entry.plan.operands().chain(entry.plan.results.iter().copied());
+    if let Some(operand) = operands.find(|&operand| !exists(index, entry, operand)) {
+        return Err(format!("uses {operand:?}, which does not exist"));
     }
     results(entry)
+}
+
+fn is_possible(index: &Index, Entry { plan, .. }: &Entry, step: &Step) -> bool {
+    match *step {
+        Step::Launch { task, .. } => (task as usize) < index.tasks.len(),
+        Step::Compute { to, .. }
+        | Step::Convert { to, .. }
+        | Step::Move { to, .. }
+        | Step::Load { to, .. }
+        | Step::Allocate { to, .. } => to < plan.registers,
+        Step::Jump { target, .. } => target as usize <= plan.steps.len(),
+        Step::Store { .. } => true,
+        Step::Say { message, ref args } => {
+            index.log.messages.get(message as usize).is_some_and(|message| message.scalars().count() == args.len())
+        }
+        Step::Drain => index.log.field.is_some(),
+    }
 }
 
 fn exists(index: &Index, entry: &Entry, operand: Operand) -> bool {
@@ -85,6 +107,8 @@ fn exists(index: &Index, entry: &Entry, operand: Operand) -> bool {
         Operand::Extent { param, axis } => rank_of(param).is_some_and(|rank| axis < rank),
         Operand::Field { field } => (field as usize) < index.fields.len(),
         Operand::Scratch { offset } => offset <= entry.plan.scratch_bytes,
+        Operand::Constant(_) => true,
+        Operand::Register(register) => register < entry.plan.registers,
     }
 }
 
@@ -92,13 +116,10 @@ fn results(Entry { signature, plan }: &Entry) -> Verdict {
     let elements = signature.returns.elements();
     let width: u64 = elements.iter().map(|element| element.width() as u64).sum();
     if plan.results.len() as u64 != width {
-        return Err(format!("returns {width} scalars but has offsets for {}", plan.results.len()));
+        return Err(format!("returns {width} scalars but has operands for {}", plan.results.len()));
     }
-    let scalars = elements.iter().flat_map(|element| iter::repeat_n(element.scalar, element.width()));
-    for (&offset, scalar) in plan.results.iter().zip(scalars) {
-        if u64::from(offset) + scalar.bytes() as u64 > u64::from(plan.scratch_bytes) {
-            return Err(format!("has a result at offset {offset}, outside its scratch memory"));
-        }
+    match &signature.returns {
+        Returns::Struct(names, _) if names.len() != elements.len() => Err("does not name each of its results".into()),
+        _ => Ok(()),
     }
-    Ok(())
 }

@@ -1,17 +1,13 @@
-//! A kernel that a host program can call.
+//! A kernel or a routine that a host program can call.
 
-use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
 use crate::choice::Engine;
-use crate::memory::address_of;
 use crate::module::Instance;
-use crate::plan::{Frame, Scratch};
-use crate::value::as_bytes;
-use crate::{Arg, Error, Results, Signature, check, plan};
+use crate::{Arg, Error, Results, Signature, check};
 
-/// A kernel of a [`Module`](crate::Module). It keeps the module's code and fields alive, and is cheap to clone.
+/// A kernel or a routine of a [`Module`](crate::Module). It keeps the module's code and fields alive, and is cheap to clone.
 #[derive(Clone)]
 pub struct Entry {
     pub(crate) instance: Arc<Instance>,
@@ -60,28 +56,19 @@ impl Entry {
 
     /// Not generic, so that it is compiled once, here, with the checks and the plan runner inlined.
     unsafe fn run(&self, args: &[Arg], before_blocking: &mut dyn FnMut()) -> Result<Results<'_>, Error> {
-        let Instance { entries, fields, engine } = &*self.instance;
-        let entry = &entries[self.position];
-        check::arguments(&entry.signature, args, engine.gpu().map(Arc::as_ref))?;
-        let cpu = match engine {
-            Engine::Cpu(cpu) => cpu,
+        let instance = &*self.instance;
+        let entry = &instance.entries[self.position];
+        check::arguments(&entry.signature, args, instance.engine.gpu().map(Arc::as_ref))?;
+        let _turn = instance.console.take_turn(self.position, before_blocking);
+        match &instance.engine {
+            // SAFETY: the arguments are checked, and our caller vouches for the rest.
+            Engine::Cpu(cpu) => unsafe { cpu.call(instance, entry, args, before_blocking) },
             Engine::Gpu(program) => {
                 before_blocking();
-                // SAFETY: the arguments are checked, and our caller vouches for the rest.
-                return unsafe { program.call(self.position, entry, args, fields) };
+                // SAFETY: as above.
+                unsafe { program.call(instance, self.position, args) }
             }
-        };
-        let mut scratch = Scratch::new();
-        plan::size_scratch(&mut scratch, entry)?;
-        let scratch_address = address_of(scratch.as_mut_ptr().cast());
-        let frame = Frame { args, fields, array_address: |param: usize| args[param].address(), scratch_address };
-        let Ok(()) = frame.run::<Infallible>(&entry.plan, |task, block| {
-            // SAFETY: the block is the one that the trusted plan asks for, made from checked arguments. Our caller
-            // vouches for the kernel's indices and for other threads.
-            unsafe { cpu.launch(task, block, before_blocking) };
-            Ok(())
-        });
-        Ok(plan::results(entry, as_bytes(&scratch)))
+        }
     }
 }
 

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 
+use qdc_bundle::Failure;
+
 /// Why a bundle did not load, or a call or an access was refused. A refused call or access has no effect.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -51,6 +53,16 @@ pub enum Error {
         param: String,
         /// The rest of the sentence.
         problem: String,
+    },
+    /// A check failed while the entry ran: an `assert`, an index or a divisor in a debug build, or any exception in a
+    /// routine. The arrays and fields that the entry writes are left half done, and the module can still be used.
+    #[error("{}", Failure { message: message.clone(), trace: trace.clone() })]
+    #[non_exhaustive]
+    Failed {
+        /// What went wrong, with the values that were involved.
+        message: String,
+        /// `FILE:LINE in FUNCTION`, for the place where it did and then for each call that led there.
+        trace: Vec<String>,
     },
     /// An array, a field or a result was accessed with the wrong type or size.
     #[error("{0}")]

@@ -10,17 +10,23 @@ use crate::{Array, Error};
 #[derive(Clone, Debug)]
 pub struct Field {
     array: Array,
+    offset: Arc<[i32]>,
     pub(crate) exported: bool,
 }
 
 impl Field {
     pub(crate) fn allocate(field: qdc_bundle::Field, gpu: Option<&Arc<Gpu>>) -> Result<Self, Error> {
-        let qdc_bundle::Field { name, exported, element, shape } = field;
+        let qdc_bundle::Field { name, exported, element, shape, offset } = field;
         let shape = shape.into_iter().map(|extent| extent as usize).collect();
-        Ok(Self { array: Array::allocate(Some(name), element, shape, gpu)?, exported })
+        Ok(Self { array: Array::allocate(Some(name), element, shape, gpu)?, offset: offset.into(), exported })
     }
 
-    /// Its name in the source.
+    /// For each axis, the index that kernels give to its first element. The methods of [`Array`] ignore it.
+    pub fn offset(&self) -> &[i32] {
+        &self.offset
+    }
+
+    /// Its name in the source. That of a member of a field of structs is `outer.member`.
     pub fn name(&self) -> &str {
         self.array.field_name().unwrap_or_default()
     }

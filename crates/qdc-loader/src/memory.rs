@@ -76,6 +76,14 @@ impl Memory {
         }
     }
 
+    /// Clears the first `size` bytes, and perhaps the rest of their last word.
+    pub(crate) fn zero(&self, size: usize) -> Result<(), Error> {
+        match self {
+            Self::Host(pages) => pages.access(|bytes| bytes[..size].fill(0)),
+            Self::Gpu(allocation) => allocation.zero(size),
+        }
+    }
+
     /// `source` is other memory, and both have `size` bytes.
     pub(crate) fn copy_from(&self, source: &Self, size: usize) -> Result<(), Error> {
         if let (Self::Gpu(to), Self::Gpu(from)) = (self, source)

@@ -13,8 +13,10 @@ use memmap2::Mmap;
 use qdc_bundle::{Bundle, Index};
 
 use crate::choice::{CPU_NAME, Engine};
+use crate::console::Console;
 use crate::cpu::Cpu;
 use crate::error::list;
+use crate::temporaries::Temporaries;
 use crate::{Arch, Array, Element, Entry, Error, Field, Options, Value, VectorLevel};
 
 /// What a module shares with its entries.
@@ -22,6 +24,8 @@ pub(crate) struct Instance {
     pub(crate) entries: Vec<qdc_bundle::Entry>,
     pub(crate) fields: Vec<Field>,
     pub(crate) engine: Engine,
+    pub(crate) temporaries: Temporaries,
+    pub(crate) console: Console,
 }
 
 /// A bundle's code on one device, with one set of its fields. A clone refers to the same fields.
@@ -73,12 +77,15 @@ impl Module {
     pub unsafe fn from_bytes_with(bytes: &[u8], options: &Options) -> Result<Self, Error> {
         let bundle = Bundle::parse(bytes)?;
         let engine = Engine::choose(&bundle, options)?;
-        let Index { fields, entries, .. } = bundle.into_index();
-        let fields = fields.into_iter().map(|field| Field::allocate(field, engine.gpu())).collect::<Result<_, _>>()?;
-        Ok(Self { instance: Arc::new(Instance { entries, fields, engine }) })
+        let Index { fields, entries, log, .. } = bundle.into_index();
+        let fields = fields.into_iter().map(|field| Field::allocate(field, engine.gpu()));
+        let fields: Vec<_> = fields.collect::<Result<_, _>>()?;
+        let console = Console::new(log, &entries, &fields, options.printer.clone());
+        let temporaries = Temporaries::new(engine.gpu());
+        Ok(Self { instance: Arc::new(Instance { entries, fields, engine, temporaries, console }) })
     }
 
-    /// The kernel of that name. In a loop, keep the result rather than search again.
+    /// The kernel or routine of that name. In a loop, keep the result rather than search again.
     pub fn entry(&self, name: &str) -> Result<Entry, Error> {
         self.entries().find(|entry| entry.signature().name == name).ok_or_else(|| {
             let names = list(self.entries().map(|entry| entry.signature().name.clone()));
@@ -86,7 +93,7 @@ impl Module {
         })
     }
 
-    /// Every kernel, in the bundle's order.
+    /// Every kernel and routine, in the bundle's order.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         (0..self.instance.entries.len()).map(|position| Entry { instance: self.instance.clone(), position })
     }

@@ -5,11 +5,14 @@
 
 use std::ffi::c_void;
 use std::num::NonZero;
+use std::panic::RefUnwindSafe;
 use std::str::FromStr;
+use std::sync::Arc;
 use std::{env, fmt, thread};
 
 use qdc_bundle::Family;
 
+use crate::console::Printer;
 use crate::cpu::MAX_THREADS;
 use crate::error::list;
 use crate::gpu::Handles;
@@ -77,6 +80,7 @@ pub struct Options {
     cpu_level: Option<VectorLevel>,
     pub(crate) cpu_system: Option<qdc_bundle::System>,
     threads: Option<usize>,
+    pub(crate) printer: Printer,
 }
 
 impl Options {
@@ -129,6 +133,12 @@ impl Options {
     /// else [`thread::available_parallelism`].
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// Takes the text of `print` in place of standard output. It runs on the calling thread, before the call returns,
+    /// and must not call the module.
+    pub fn printer(self, print: impl Fn(&str) + Send + Sync + RefUnwindSafe + 'static) -> Self {
+        Self { printer: Printer(Arc::new(print)), ..self }
     }
 
     /// `None` leaves it to the loader. An arch that is named suits the other options.

@@ -11,6 +11,7 @@ use qdc_loader::{Candidate, Module, Options, VectorLevel};
 use crate::array::scalar_of;
 use crate::device_array::{Array, Field};
 use crate::error::exception;
+use crate::gil;
 use crate::kernel::Kernel;
 
 /// A loaded bundle, from which `qdc.Module` takes its attributes.
@@ -29,7 +30,7 @@ impl Bundle {
         device: Option<i64>,
         stream: Option<usize>,
     ) -> PyResult<Self> {
-        let mut options = Options::new();
+        let mut options = Options::new().printer(gil::print);
         if arch != "auto" {
             options = options.arch(arch.parse().map_err(exception)?);
         }

@@ -15,6 +15,8 @@ use crate::value::{self, Bytes};
 pub(crate) struct Array {
     pub(crate) array: qdc_loader::Array,
     field_name: Option<String>,
+    /// The indices of its first element.
+    first: Vec<i32>,
 }
 
 /// An array that a module's kernels use by name. It starts as zeros.
@@ -23,14 +25,18 @@ pub(crate) struct Field;
 
 impl Field {
     pub(crate) fn wrap<'py>(py: Python<'py>, field: &qdc_loader::Field) -> PyResult<Bound<'py, Self>> {
-        let array = Array { array: (**field).clone(), field_name: Some(field.name().to_owned()) };
+        let array = Array {
+            array: (**field).clone(),
+            field_name: Some(field.name().to_owned()),
+            first: field.offset().to_vec(),
+        };
         Bound::new(py, PyClassInitializer::from(array).add_subclass(Self))
     }
 }
 
 impl From<qdc_loader::Array> for Array {
     fn from(array: qdc_loader::Array) -> Self {
-        Self { array, field_name: None }
+        Self { first: vec![0; array.shape().len()], array, field_name: None }
     }
 }
 
@@ -138,12 +144,15 @@ impl Array {
         let indices = match key.try_iter() {
             Ok(items) => items.map(|item| item?.extract()).take(self.array.shape().len() + 1).collect(),
             Err(_) if key.is_none() => Ok(Vec::new()),
-            Err(_) => key.extract().map(|index: usize| vec![index]),
+            Err(_) => key.extract().map(|index: i64| vec![index]),
         };
         let shape = self.array.shape();
         let position = indices.ok().filter(|indices| indices.len() == shape.len()).and_then(|indices| {
-            let mut axes = indices.into_iter().zip(shape);
-            axes.try_fold(0, |outer, (index, &extent)| (index < extent).then(|| outer * extent + index))
+            let mut axes = indices.into_iter().zip(&self.first).zip(shape);
+            axes.try_fold(0, |outer, ((index, &first), &extent)| {
+                let index = usize::try_from(index.checked_sub(first.into())?).ok()?;
+                (index < extent).then(|| outer * extent + index)
+            })
         });
         position.map(|position| position * self.element_size()).ok_or_else(|| {
             PyIndexError::new_err(format!("{} of shape {shape:?} has no element {key:?}", self.subject()))

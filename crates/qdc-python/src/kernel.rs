@@ -3,23 +3,29 @@
 //! Invariant: a call with positional arrays and scalars allocates nothing, and keeps the GIL if it is known to be brief.
 
 use pyo3::exceptions::PyTypeError;
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use qdc_loader::{Arg, Entry, Param, ParamKind, Results, Returns, Signature};
 use smallvec::SmallVec;
 
 use crate::error::{Unsuitable, exception};
+use crate::gil::ReleasedGil;
 use crate::{array, value};
 
-/// A compiled kernel. Call it as you would the source's.
+/// A compiled kernel or routine. Call it as you would the source's.
 #[pyclass(module = "qdc", frozen, dict)]
-pub(crate) struct Kernel(Entry);
+pub(crate) struct Kernel {
+    entry: Entry,
+    /// Whether a parameter is a dataclass or a struct.
+    takes_members: bool,
+}
 
 impl Kernel {
     pub(crate) fn wrap(py: Python<'_>, entry: Entry) -> PyResult<Bound<'_, Self>> {
-        let kernel = Bound::new(py, Self(entry))?;
-        let Signature { name, doc, .. } = kernel.get().0.signature();
+        let Signature { declared, params, .. } = entry.signature();
+        let takes_members = !declared.iter().map(|it| &it.name).eq(params.iter().map(|param| &param.name));
+        let kernel = Bound::new(py, Self { entry, takes_members })?;
+        let Signature { name, doc, .. } = kernel.get().entry.signature();
         kernel.setattr("__name__", name)?;
         kernel.setattr("__doc__", (!doc.is_empty()).then_some(doc))?;
         Ok(kernel)
@@ -27,7 +33,7 @@ impl Kernel {
 
     /// `objects` has one member for each parameter, and keeps the arrays alive while the GIL is released.
     fn launch<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-        let Signature { name, params, returns, .. } = self.0.signature();
+        let Signature { name, params, returns, .. } = self.entry.signature();
         let mut args = SmallVec::<[Arg; 32]>::new();
         for (param, object) in params.iter().zip(objects.iter_borrowed()) {
             let arg = convert(param, object);
@@ -36,8 +42,8 @@ impl Kernel {
 
         let mut released = None;
         // SAFETY: as under Quadrants, indices and races are the Python program's to get right; docs/python.md says so.
-        // Nothing touches Python from the release until the drop below.
-        let results = unsafe { self.0.call_with(&args, || released = Some(ReleasedGil::new())) };
+        // Only `gil::print` touches Python from the release until the drop below.
+        let results = unsafe { self.entry.call_with(&args, || released = Some(ReleasedGil::new())) };
         drop(released);
         to_python(objects.py(), returns, &results.map_err(exception)?)
     }
@@ -51,16 +57,14 @@ impl Kernel {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let signature = self.0.signature();
-        if kwargs.is_none() && args.len() == signature.params.len() {
-            self.launch(args)
-        } else {
-            self.launch(&bind(signature, args, kwargs)?)
-        }
+        let signature = self.entry.signature();
+        let is_in_order = kwargs.is_none() && args.len() == signature.declared.len();
+        let declared = if is_in_order { args } else { &bind(signature, args, kwargs)? };
+        if self.takes_members { self.launch(&members(signature, declared)?) } else { self.launch(declared) }
     }
 
     fn __repr__(&self) -> String {
-        let Signature { name, params, .. } = self.0.signature();
+        let Signature { name, params, .. } = self.entry.signature();
         let describe = |Param { name, element, kind }: &Param| match kind {
             ParamKind::Value => format!("{name}: {element}"),
             ParamKind::Array { rank, .. } => format!("{name}: NDArray[{element}, {rank}]"),
@@ -71,7 +75,7 @@ impl Kernel {
 
 /// Puts positional and keyword arguments in the order of the parameters.
 fn bind<'py>(
-    Signature { name, params, .. }: &Signature,
+    Signature { name, declared: params, .. }: &Signature,
     args: &Bound<'py, PyTuple>,
     kwargs: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyTuple>> {
@@ -93,8 +97,31 @@ fn bind<'py>(
         }
     }
     let bound = bound.into_iter().zip(params);
-    let bound = bound.map(|(object, param)| object.ok_or_else(|| refuse(format!("is missing `{}`", param.name))));
+    let bound = bound.map(|(object, param)| match (object, &param.default) {
+        (Some(object), _) => Ok(object),
+        (None, Some(default)) => number_or_lists(args.py(), default),
+        (None, None) => Err(refuse(format!("is missing `{}`", param.name))),
+    });
     PyTuple::new(args.py(), bound.collect::<PyResult<Vec<_>>>()?)
+}
+
+/// Python's `repr` of those is JSON, but for the names of a few numbers.
+fn number_or_lists<'py>(py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny>> {
+    let json = text.to_lowercase().replace("inf", "Infinity").replace("nan", "NaN");
+    py.import("json")?.call_method1("loads", (json,))
+}
+
+/// Finds each parameter in the arguments as the source declares them. A member is an attribute, or an item of a dict.
+fn members<'py>(signature: &Signature, declared: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
+    let member = |Param { name, .. }: &Param| {
+        let mut path = name.split('.');
+        let root = path.next().and_then(|root| signature.declared.iter().position(|declared| declared.name == root));
+        let found = path.try_fold(declared.get_item(root.unwrap_or(usize::MAX))?, |outer, member| {
+            if outer.is_instance_of::<PyDict>() { outer.get_item(member) } else { outer.getattr(member) }
+        });
+        found.map_err(|cause| PyTypeError::new_err(format!("`{}` needs `{name}`: {cause}", signature.name)))
+    };
+    PyTuple::new(declared.py(), signature.params.iter().map(member).collect::<PyResult<Vec<_>>>()?)
 }
 
 #[inline]
@@ -114,26 +141,9 @@ fn to_python<'py>(py: Python<'py>, returns: &Returns, results: &Results) -> PyRe
     match returns {
         Returns::Nothing | Returns::One(_) => objects.next().unwrap_or_else(|| Ok(py.None().into_bound(py))),
         Returns::Tuple(_) => Ok(PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?.into_any()),
-    }
-}
-
-/// Lets other Python threads run until it is dropped. `Python::detach` needs to know before the launch whether that is
-/// worthwhile, but a loop's length is known only part of the way through.
-struct ReleasedGil(*mut ffi::PyThreadState);
-
-impl ReleasedGil {
-    /// # Safety
-    ///
-    /// The thread must hold the GIL, and must not use Python or PyO3 until the result is dropped.
-    unsafe fn new() -> Self {
-        // SAFETY: by this function's contract.
-        Self(unsafe { ffi::PyEval_SaveThread() })
-    }
-}
-
-impl Drop for ReleasedGil {
-    fn drop(&mut self) {
-        // SAFETY: this is the thread that saved the state, since the pointer makes the type `!Send`.
-        unsafe { ffi::PyEval_RestoreThread(self.0) }
+        Returns::Struct(names, _) => {
+            let members = names.iter().zip(objects.collect::<PyResult<Vec<_>>>()?).collect::<Vec<_>>();
+            py.import("qdc._structs")?.getattr("struct_of")?.call1((members,))
+        }
     }
 }

@@ -7,6 +7,7 @@ mod array;
 mod bundle;
 mod device_array;
 mod error;
+mod gil;
 mod kernel;
 mod value;
 
@@ -17,6 +18,6 @@ mod _native {
     #[pymodule_export]
     use crate::{
         bundle::Bundle, bundle::devices, device_array::Array, device_array::Field, error::BundleError,
-        error::DeviceError, kernel::Kernel,
+        error::DeviceError, error::KernelError, kernel::Kernel,
     };
 }

@@ -6,10 +6,10 @@ use qdc_loader::{Arg, Options};
 
 use super::arguments::Call;
 use super::tensor::{Tensor, full_shape};
-use crate::cli::report::{Outcome, failure};
+use crate::cli::report::{self, Outcome, failure};
 use crate::diagnostic::Diagnostic;
 use crate::driver::Compilation;
-use crate::interp::{self, Argument, Array, Fault};
+use crate::interp::{self, Argument, Array, Fault, Host};
 use crate::ir::{self, Scalar};
 
 pub enum Engine {
@@ -18,7 +18,8 @@ pub enum Engine {
 }
 
 fn refusal(error: impl Into<qdc_loader::Error>) -> Box<Diagnostic> {
-    failure("cannot-run", error.into())
+    let error = error.into();
+    failure(if let qdc_loader::Error::Failed { .. } = error { "failed" } else { "cannot-run" }, error)
 }
 
 impl Engine {
@@ -135,10 +136,14 @@ fn interpret(
         args.push(Argument::Array(home));
     }
 
-    let (_, kernel) =
-        compilation.kernels(module).into_iter().find(|(entry, _)| *entry == signature.name).expect("it is an entry");
-    let explain = |Fault { message, loc }| Diagnostic::error("out-of-bounds", message).at(module.spans(loc));
-    let mut scalars = &interp::call(module, kernel, &args, &mut arrays).map_err(explain)?[..];
+    let mut functions = compilation.functions(module).into_iter();
+    let (_, function) = functions.find(|(entry, _)| *entry == signature.name).expect("it is an entry");
+    let explain = |fault| match fault {
+        Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
+        Fault::Failed(failed) => failure("failed", failed),
+    };
+    let mut host = Host { log: &compilation.log, print: &mut |text| _ = report::print(text) };
+    let mut scalars = &interp::call(module, function, &args, &mut arrays, &mut host).map_err(explain)?[..];
 
     let fields = call.fields.iter_mut().enumerate().filter_map(|(home, contents)| Some((home, contents.as_mut()?)));
     let tensors = homes.into_iter().zip(&mut call.tensors).filter_map(|(home, tensor)| Some((home?, tensor)));

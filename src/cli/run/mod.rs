@@ -23,7 +23,7 @@ pub struct Args {
     /// A Quadrants module, or a file made by `qdc build`
     #[arg(value_name = "SRC_OR_BUNDLE")]
     input: PathBuf,
-    /// The kernel to run
+    /// The kernel or routine to run
     entry: String,
     /// A value for each parameter, such as n=3, v=[0,1.5] or x=FILE.npy, and the initial contents of any fields
     #[arg(value_name = "NAME=VALUE", value_parser = assignment)]
@@ -84,7 +84,10 @@ impl Args {
         let has_magic = !file.is_empty() && Bundle::parse(&file).err() != Some(qdc_bundle::Error::NotABundle);
         let engine = if is_named_bundle || has_magic {
             if self.arch == Arch::Interp || !self.options.are_defaults() {
-                return Err(failure("needs-source", "--arch interp, -I, -D and --fp need a module, not a bundle"));
+                return Err(failure(
+                    "needs-source",
+                    "--arch interp, -I, -D, --fp and --debug need a module, not a bundle",
+                ));
             }
             Engine::load(&file, self.arch.family())?
         } else {
@@ -120,6 +123,9 @@ fn save(folder: &Path, signature: &Signature, fields: &[Field], call: &Call, res
     }
     match signature.returns {
         Returns::One(_) => save("return", &results[0]),
+        Returns::Struct(ref names, _) => {
+            names.iter().zip(results).try_for_each(|(name, result)| save(&format!("return.{name}"), result))
+        }
         _ => results.iter().enumerate().try_for_each(|(position, result)| save(&format!("return.{position}"), result)),
     }
 }

@@ -2,27 +2,28 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::Native;
 use crate::diagnostic::Diagnostic;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::settings::Settings;
-use crate::frontend::staged::{Array, MAX_RANK, Place, Shape};
+use crate::frontend::staged::{Place, Shape};
 use crate::frontend::value::{Decorator, Function, Syntax, Value};
 use crate::ir::{Scalar, ScalarOp};
 
 pub static NATIVES: &[Native] = &[
     Native::new("static", 1, make_static).variadic(),
     Native::new("decorate", 2, decorate),
-    Native::new("configure", 4, configure),
+    Native::new("configure", 6, configure),
     Native::new("random_seed", 0, |this, _| this.random_seed().map(Value::Int)),
     Native::new("in_kernel", 0, |this, _| Ok(Value::Bool(this.stage.is_emitting()))),
+    Native::new("in_routine", 0, |this, _| Ok(Value::Bool(this.stage.is_routine()))),
     Native::new("serialize_next_loop", 0, serialize_next_loop),
     Native::new("iteration_state", 2, |this, args| this.iteration_state(&args[0], &args[1])),
     Native::new("host_effect", 1, |this, args| this.text(&args[0]).and_then(|action| this.host_effect(&action))),
     Native::new("note", 1, note),
+    Native::new("print", 1, |this, args| this.print(&args[0]).map(|()| Value::None)),
+    Native::new("demand", 3, demand),
     // Types.
     Native::new("scalar_type", 1, scalar_type),
     Native::new("dtype_of", 1, |this, args| this.scalar_of(&args[0]).map(Value::Dtype)).by_reference(),
@@ -41,8 +42,6 @@ pub static NATIVES: &[Native] = &[
     Native::new("entries", 1, |this, args| this.numeric(&args[0]).map(|it| Value::tuple(it.entries().to_vec()))),
     Native::new("reshape", 2, reshape),
     // Memory.
-    Native::new("field", 3, field),
-    Native::new("array_shape", 1, array_shape),
     Native::new("atomic", 3, atomic).by_reference(),
     Native::new("exchange", 3, exchange).by_reference(),
 ];
@@ -55,10 +54,11 @@ fn make_static(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     }
 }
 
-/// `decorate(function, kind)` gives a kernel, a func or a pyfunc.
+/// `decorate(function, kind)` gives a kernel, a func, a real func or a pyfunc.
 fn decorate(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let decorator = match this.text(&args[1])?.as_str() {
         "kernel" => Decorator::Kernel,
+        "real_func" => Decorator::RealFunc,
         "pyfunc" => Decorator::Pyfunc,
         _ => Decorator::Func,
     };
@@ -71,21 +71,25 @@ fn decorate(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     }
 }
 
-/// `configure(default_fp, default_ip, fast_math, random_seed)`. `None` asks for the default, and poison is kept.
+/// Takes the options of `qd.init` that [`Settings::given`] does.
 fn configure(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    if !this.output.module.locations.is_empty() {
+    if !this.output.module.locations.is_empty() || this.stage.is_open() {
         return this.fail("misplaced-call", "`qd.init` runs here after kernels have been compiled with other options");
     }
-    let Settings { default_fp, default_ip, fast_math, random_seed, .. } = Settings::default();
-    let or = |given: &Value, default| if let Value::None = given { default } else { given.clone() };
-    let (default_fp, default_ip) = (or(&args[0], default_fp), or(&args[1], default_ip));
-    let (fast_math, random_seed) = (or(&args[2], fast_math), or(&args[3], random_seed));
-    this.settings = Settings { default_fp, default_ip, fast_math, random_seed, are_given: true };
+    this.settings = Settings::given(args);
     Ok(Value::None)
 }
 
+/// `demand(holds, exception, message)`
+fn demand(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let exception = this.text(&args[1])?;
+    this.demand(&args[0], &exception, &args[2]).map(|()| Value::None)
+}
+
 fn serialize_next_loop(this: &mut Interpreter, _: &[Value]) -> Result<Value> {
-    this.current_region()?;
+    if !this.stage.is_on_device() {
+        return this.fail("misplaced-call", "this can be done only in a kernel");
+    }
     this.stage.serialize_next = true;
     Ok(Value::None)
 }
@@ -128,27 +132,6 @@ fn reshape(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
         None if entries.len() == shape.width() => this.uniform(shape, entries),
         None => this.fail("shape", format!("{shape} has {} entries, but is given {}", shape.width(), entries.len())),
     }
-}
-
-/// `field(dtype, element_shape, shape)`
-fn field(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    if this.stage.is_open() {
-        return this.fail("misplaced-call", "a field cannot be made in a kernel");
-    }
-    let (scalar, element, shape) = (this.dtype(&args[0])?, this.known_shape(&args[1])?, this.iterate(&args[2])?);
-    this.known_size(&Value::count(shape.len()), "the number of axes", MAX_RANK)?;
-    let extents = shape.iter().map(|extent| this.known_size(extent, "the length of an axis", i32::MAX as usize));
-    let extents: Vec<u32> = extents.map_ok(|extent| extent as u32).try_collect()?;
-    let size = (element.width() * scalar.bytes()) as i64;
-    if extents.iter().try_fold(size, |size, &extent| size.checked_mul(extent.into())).is_none() {
-        return this.fail("value", "this field is larger than any memory");
-    }
-    Ok(Value::Array(Rc::new(Array::field(scalar, element, extents))))
-}
-
-fn array_shape(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    let Value::Array(array) = &args[0] else { return this.expected("an array", &args[0]) };
-    this.array_shape(array).map(Value::tuple)
 }
 
 fn place<'v>(this: &Interpreter, value: &'v Value) -> Result<&'v Place> {

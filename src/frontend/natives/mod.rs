@@ -2,6 +2,7 @@
 //!
 //! Invariant: a native takes positional arguments only, and checks them, because any source may import it.
 
+mod array;
 mod kernel;
 mod python;
 
@@ -43,5 +44,5 @@ impl Native {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Native> {
-    python::NATIVES.iter().chain(kernel::NATIVES)
+    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES)
 }

@@ -9,7 +9,8 @@ use super::{MAX_RANK, Shape};
 use crate::diagnostic::Diagnostic;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::{Frame, Interpreter};
-use crate::frontend::value::{Definition, Syntax, Value};
+use crate::frontend::scope::Name;
+use crate::frontend::value::{Class, Definition, Syntax, Value};
 use crate::ir::Scalar;
 
 pub struct Annotations {
@@ -33,6 +34,8 @@ pub enum Annotation {
         rank: Option<usize>,
     },
     Tuple(Vec<Annotation>),
+    /// A struct or a dataclass.
+    Object(Rc<Class>),
     /// It means nothing to the kernel language.
     Other(Value),
     Poison(Rc<Diagnostic>),
@@ -52,7 +55,10 @@ impl Interpreter<'_> {
         let returns = if let Syntax::Def(def) = definition.syntax { def.returns.as_deref() } else { None };
         let annotations =
             self.at_import_time(Frame::new(definition.module.clone(), definition.scope.clone()), |this| {
-                let parameters = definition.syntax.named_parameters().map(|it| this.eval_annotation(it.annotation()));
+                let parameters = definition.syntax.named_parameters().map(|it| match it.annotation() {
+                    None if it.name() == "self" => Annotation::Template,
+                    expr => this.eval_annotation(expr),
+                });
                 Ok(Annotations { parameters: parameters.collect(), result: this.eval_annotation(returns) })
             })?;
         Ok(definition.annotations.get_or_init(|| Rc::new(annotations)).clone())
@@ -60,7 +66,7 @@ impl Interpreter<'_> {
 
     fn eval_annotation(&mut self, expr: Option<&'static Expr>) -> Annotation {
         let Some(expr) = expr else { return Annotation::Missing };
-        let annotation = self.at(expr, |this| this.eval(expr).and_then(|value| this.annotation(value)));
+        let annotation = self.at(expr, |this| this.member_annotation(expr).and_then(|value| this.annotation(value)));
         annotation.unwrap_or_else(|error| Annotation::Poison(error.into()))
     }
 
@@ -71,6 +77,10 @@ impl Interpreter<'_> {
         }
         let kind = match &value {
             Value::None => return Ok(Annotation::Missing),
+            Value::Poison(cause) => return Ok(Annotation::Poison(cause.clone())),
+            Value::Class(class) if class.is_record() => {
+                return Ok(Annotation::Object(class.clone()));
+            }
             Value::Class(class) => class.member("_annotation"),
             Value::Instance(instance) => instance.class.member("_annotation"),
             _ => value.is_sequence().then(|| Value::str("tuple")),
@@ -93,6 +103,17 @@ impl Interpreter<'_> {
                 Annotation::Tuple(items.map(|item| self.nested(|this| this.annotation(item))).try_collect()?)
             }
         })
+    }
+
+    /// The members of a struct or a dataclass.
+    pub fn member_annotations(&mut self, class: &Rc<Class>) -> Result<Vec<(Name, Annotation)>> {
+        let members_of = self.stdlib("quadrants._structs", "members_of")?;
+        let members = self.call(&members_of, [Value::Class(class.clone())].into())?;
+        let members = self
+            .pairs(&members)?
+            .into_iter()
+            .map(|(name, annotation)| Ok((&*self.text(&name)?.leak(), self.annotation(annotation)?)));
+        members.collect()
     }
 
     /// The shape that a tuple of extents gives.
@@ -122,7 +143,8 @@ impl Interpreter<'_> {
     /// Casts a number to the annotated type, and checks what cannot be cast.
     pub fn conform(&mut self, value: Value, annotation: &Annotation) -> Result<Value> {
         match annotation {
-            Annotation::Missing | Annotation::Template | Annotation::Other(_) => Ok(value),
+            Annotation::Object(class) if class.is_struct() => self.as_struct_of(class, value),
+            Annotation::Missing | Annotation::Template | Annotation::Object(_) | Annotation::Other(_) => Ok(value),
             Annotation::Poison(cause) => Err(self.poisoned(cause, "this type")),
             Annotation::Numeric { dtype, shape } => {
                 let value = self.numeric(&value)?;
@@ -133,11 +155,13 @@ impl Interpreter<'_> {
                 }
                 dtype.as_ref().map_or(Ok(value.clone()), |dtype| self.cast(&value, self.dtype(dtype)?))
             }
+            // An array may be optional.
+            Annotation::Array { .. } if value.is(&Value::None) => Ok(value),
             Annotation::Array { element, rank } => {
                 let Value::Array(array) = &value else { return self.expected("an array", &value) };
                 let (scalar, shape) = self.concrete(element)?.unwrap_or((array.scalar, array.element));
-                let wanted = (rank.unwrap_or(array.rank), shape.element(scalar));
-                let found = (array.rank, array.element.element(array.scalar));
+                let found = (self.array_type(array)?.axes.rank(), array.element.element(array.scalar));
+                let wanted = (rank.unwrap_or(found.0), shape.element(scalar));
                 if wanted != found {
                     let [wanted, found] =
                         [wanted, found].map(|(rank, element)| format!("a {rank}-axis array of {element}"));

@@ -1,119 +1,178 @@
-//! Fields and ndarrays.
+//! Fields and ndarrays, and their elements.
 //!
-//! Invariant: a field joins the IR module only when it is exported or a kernel uses it, so a bundle holds no others.
+//! Invariant: the order of an array's axes in memory shows only in speed, and in the order of a loop over it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use ruff_python_ast::Expr;
 
 use super::{RegionId, Shape};
+use crate::diagnostic::Diagnostic;
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
-use crate::ir::{self, BufferType, FieldId, Op, Scalar, Type};
+use crate::ir::{self, BufferType, FieldId, Op, Scalar, ScalarOp, Type, Values};
 
 /// Quadrants' own limit.
 pub const MAX_RANK: usize = 12;
 
-/// What all the functions of a compilation share.
-#[derive(Default)]
-pub struct Output {
-    pub module: ir::Module,
-    /// The host's view of each of `module.fields`.
-    pub fields: Vec<qdc_bundle::Field>,
-    pub last_region: RegionId,
+/// Each list is in the order of the source's indices.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Axes {
+    /// Unless they are known only at run time.
+    pub extents: Option<Vec<u32>>,
+    /// The index of the first element.
+    pub offset: Vec<i32>,
+    /// The axes as they nest in memory, outermost first.
+    pub order: Vec<usize>,
+}
+
+impl Axes {
+    pub fn row_major(rank: usize) -> Self {
+        Self { extents: None, offset: vec![0; rank], order: (0..rank).collect() }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Puts one item for each axis in the order of memory.
+    pub fn in_memory<T: Clone>(&self, items: &[T]) -> Vec<T> {
+        self.order.iter().map(|&axis| items[axis].clone()).collect()
+    }
+}
+
+/// All that code which uses an array depends on.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ArrayType {
+    pub scalar: Scalar,
+    pub element: Shape,
+    pub is_field: bool,
+    pub axes: Axes,
+}
+
+impl ArrayType {
+    pub fn buffer(&self) -> Type {
+        Type::Buffer(BufferType {
+            scalar: self.scalar,
+            rank: self.axes.rank() as u8,
+            width: self.element.width() as u32,
+        })
+    }
 }
 
 pub struct Array {
     pub scalar: Scalar,
     pub element: Shape,
-    pub rank: usize,
-    storage: Storage,
+    pub is_field: bool,
+    /// Or why it has none: a field has none until it is placed.
+    pub axes: RefCell<std::result::Result<Axes, Rc<Diagnostic>>>,
+    pub storage: Storage,
 }
 
-enum Storage {
-    Field { extents: Vec<u32>, id: OnceCell<FieldId> },
-    Parameter { buffer: ir::Value, region: RegionId },
+pub enum Storage {
+    /// It lives as long as the module. It has an id once it is exported or used.
+    Module(OnceCell<FieldId>),
+    /// Some consecutive elements of such an array with one axis.
+    Window {
+        whole: Rc<Array>,
+        start: u32,
+    },
+    Buffer {
+        buffer: ir::Value,
+        region: RegionId,
+    },
 }
 
 impl Array {
-    pub fn field(scalar: Scalar, element: Shape, extents: Vec<u32>) -> Self {
-        Self { scalar, element, rank: extents.len(), storage: Storage::Field { extents, id: OnceCell::new() } }
+    pub fn new(ArrayType { scalar, element, is_field, axes }: ArrayType, storage: Storage) -> Self {
+        Self { scalar, element, is_field, axes: RefCell::new(Ok(axes)), storage }
     }
 
-    pub fn parameter(scalar: Scalar, element: Shape, rank: usize, buffer: ir::Value, region: RegionId) -> Self {
-        Self { scalar, element, rank, storage: Storage::Parameter { buffer, region } }
-    }
-
-    pub fn buffer_type(scalar: Scalar, element: Shape, rank: usize) -> Type {
-        Type::Buffer(BufferType { scalar, rank: rank as u8, width: element.width() as u32 })
-    }
-
-    pub fn is_field(&self) -> bool {
-        matches!(self.storage, Storage::Field { .. })
-    }
-}
-
-impl Output {
-    /// Exports a field, unless it has been exported already. Gives the name that it has in the bundle.
-    pub fn export_field(&mut self, array: &Array, name: &str) -> Option<&str> {
-        let Storage::Field { extents, id } = &array.storage else { return None };
-        let id = *id.get_or_init(|| self.add_field(array, extents, Some(name)));
-        Some(&self.module.fields[id].name)
-    }
-
-    fn add_field(&mut self, array: &Array, extents: &[u32], export: Option<&str>) -> FieldId {
-        // No name in Python has a dot.
-        let name = export.map_or_else(|| format!("private.{}", self.fields.len()), str::to_owned);
-        let (element, shape) = (array.element.element(array.scalar), extents.to_vec());
-        let field = ir::Field { name: name.clone(), scalar: array.scalar, width: element.width() as u32, shape };
-        self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape: extents.to_vec() });
-        self.module.fields.push(field)
+    pub fn belongs_to_module(&self) -> bool {
+        !matches!(self.storage, Storage::Buffer { .. })
     }
 }
 
 impl Interpreter<'_> {
-    /// The extents of a field are known now; those of an ndarray are not.
-    pub fn array_shape(&mut self, array: &Array) -> Result<Vec<Value>> {
-        if let Storage::Field { extents, .. } = &array.storage {
-            return Ok(extents.iter().map(|&extent| Value::Int(extent.into())).collect());
-        }
-        let buffer = self.buffer(array)?;
-        let extents = (0..array.rank).map(|axis| {
-            let extent = self.b().extent(buffer, axis as u8);
-            Value::Number(self.number(extent))
-        });
-        Ok(extents.collect())
+    pub fn array_type(&self, array: &Array) -> Result<ArrayType> {
+        let axes = array.axes.borrow().clone().map_err(|cause| self.poisoned(&cause, "its shape"))?;
+        Ok(ArrayType { scalar: array.scalar, element: array.element, is_field: array.is_field, axes })
     }
 
-    /// The place `array[index]`. `source` is the text of `array`.
-    pub fn array_element(&mut self, array: &Array, index: &Value, source: &'static Expr) -> Result<Value> {
+    /// An array of the current region.
+    pub fn array_in(&self, ty: ArrayType, buffer: ir::Value) -> Result<Value> {
+        Ok(Value::Array(Rc::new(Array::new(ty, Storage::Buffer { buffer, region: self.current_region()? }))))
+    }
+
+    pub fn array_shape(&mut self, array: &Array) -> Result<Vec<Value>> {
+        let axes = self.array_type(array)?.axes;
+        if let Some(extents) = axes.extents {
+            return Ok(extents.iter().map(|&extent| Value::Int(extent.into())).collect());
+        }
+        let (buffer, mut shape) = (self.buffer(array)?, vec![Value::None; axes.rank()]);
+        for (&axis, depth) in axes.order.iter().zip(0..) {
+            let extent = self.b().extent(buffer, depth);
+            shape[axis] = Value::Number(self.number(extent));
+        }
+        Ok(shape)
+    }
+
+    /// The place `array[index]`, or a view if that is a slice. `source` is the text of `array`.
+    pub fn array_element(&mut self, array: &Rc<Array>, index: &Value, source: &'static Expr) -> Result<Value> {
+        if let Value::Slice(_) = index
+            && let Some(view) = self.call_special(&Value::Array(array.clone()), "_slice", [index.clone()].into())?
+        {
+            return Ok(view);
+        }
         if !self.stage.is_open() {
             return self.host_effect("reading or writing a field");
         }
-        let indices = self.indices(index)?;
-        if indices.len() != array.rank {
+        let (axes, indices) = (self.array_type(array)?.axes, self.indices(index)?);
+        if indices.len() != axes.rank() {
             let (name, given) = (self.quote(source), counted(indices.len(), "index", "indices"));
             let error = self
-                .error("index", format!("{name} has {}, but is given {given}", counted(array.rank, "axis", "axes")));
-            return Err(Box::new(match array.rank {
+                .error("index", format!("{name} has {}, but is given {given}", counted(axes.rank(), "axis", "axes")));
+            return Err(Box::new(match axes.rank() {
                 0 => error.help("index it with `[None]`"),
                 _ if array.element != Shape::Scalar => error.help("an element's own indices go in a second `[...]`"),
                 _ => error,
             }));
         }
-        let indices = indices.iter().map(|index| self.index_operand(index)).collect::<Result<_>>()?;
-        let buffer = self.buffer(array)?;
-        Ok(Value::Place(Rc::new(self.element(buffer, indices, array.scalar, array.element)?)))
+        let (whole, start) = match &array.storage {
+            Storage::Window { whole, start } => (whole, *start),
+            _ => (array, 0),
+        };
+        let positions = indices.iter().zip(&axes.offset).map(|(index, &first)| {
+            let (index, shift) = (self.index_operand(index)?, i128::from(start) - i128::from(first));
+            Result::Ok(if shift == 0 { index } else { self.b().scalar_with(ScalarOp::Add, index, shift) })
+        });
+        let positions: Values = positions.try_collect()?;
+        let is_valid = match self.checks_indices() && !indices.is_empty() {
+            true => self
+                .array_shape(array)
+                .and_then(|shape| self.check_indices(&indices, &axes.offset, &shape, &self.quote(source)))?,
+            false => None,
+        };
+        let buffer = self.buffer(whole)?;
+        let place = self.element(buffer, axes.in_memory(&positions).into(), array.scalar, array.element)?;
+        Ok(Value::Place(Rc::new(place.only_if(is_valid))))
     }
 
-    fn buffer(&mut self, array: &Array) -> Result<ir::Value> {
+    /// Only a routine asks for that of a window.
+    pub fn buffer(&mut self, array: &Array) -> Result<ir::Value> {
+        let ty = self.array_type(array)?;
         match &array.storage {
-            Storage::Parameter { buffer, region } => self.check_open(*region).map(|()| *buffer),
-            Storage::Field { extents, id } => {
-                let id = *id.get_or_init(|| self.output.add_field(array, extents, None));
-                Ok(self.b().value(Op::Field(id), &[], Array::buffer_type(array.scalar, array.element, array.rank)))
+            Storage::Buffer { buffer, region } => self.check_open(*region).map(|()| *buffer),
+            Storage::Module(id) => {
+                let id = *id.get_or_init(|| self.output.add_field(&ty, None));
+                Ok(self.b().value(Op::Field(id), &[], ty.buffer()))
+            }
+            Storage::Window { whole, start } => {
+                let length = self.array_shape(array)?.remove(0);
+                self.window(whole, &Value::Int((*start).into()), &length)
             }
         }
     }

@@ -7,13 +7,12 @@ use std::rc::Rc;
 use itertools::Itertools;
 use ruff_python_ast::{self as ast, Expr};
 
-use super::Place;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::python::scalar_op;
 use crate::frontend::scope::ScopeKind;
 use crate::frontend::syntax::root_name;
-use crate::frontend::value::{Dict, Value};
+use crate::frontend::value::Value;
 use crate::ir::{Scalar, ScalarOp};
 
 impl Interpreter<'_> {
@@ -33,7 +32,7 @@ impl Interpreter<'_> {
                 self.frame.scope.names.set(&name.id, copy);
                 Ok(())
             }
-            _ => self.target(target).and_then(|place| self.store(&place, &value)),
+            _ => self.target(target).and_then(|place| self.store_all(&place, value)),
         }
     }
 
@@ -56,7 +55,8 @@ impl Interpreter<'_> {
     pub fn augmented_assign(&mut self, assign: &'static ast::StmtAugAssign) -> Result<()> {
         use ScalarOp::*;
 
-        let place = self.at(&*assign.target, |this| this.target(&assign.target))?;
+        let target = self.at(&*assign.target, |this| this.target(&assign.target))?;
+        let Value::Place(place) = target else { return self.expected("a number, a vector or a matrix", &target) };
         let operand = self.eval(&assign.value)?;
         let atomic = scalar_op(assign.op).filter(|op| matches!(op, Add | Sub | Mul | And | Or | Xor));
         match atomic {
@@ -75,16 +75,21 @@ impl Interpreter<'_> {
         self.numeric(value).and_then(|value| self.scalar_of(&value)).map(Scalar::is_float)
     }
 
-    /// What a new variable, or a func's parameter, holds. Numbers become variables, even inside a list or a dict.
+    /// What a new variable, or a func's parameter, holds. Numbers become variables, even inside a container.
     pub fn copy(&mut self, value: Value) -> Result<Value> {
         self.nested(|this| match &value {
             _ if value.is_numeric() => Ok(Value::Place(Rc::new(this.variable(&value)?))),
+            _ if let Some(it) = value.as_struct() => {
+                this.map_struct(&it.class, it.attributes.pairs(), |this, member| {
+                    this.read(member).and_then(|member| this.copy(member))
+                })
+            }
             Value::Tuple(_) | Value::List(_) => {
                 let items = this.items(&value)?.into_iter().map(|item| this.copy(item)).try_collect()?;
                 this.sequence_like(&value, items)
             }
             Value::Dict(_) => {
-                let dict = Rc::<Dict>::default();
+                let dict = this.new_dict();
                 for (key, item) in this.pairs(&value)? {
                     let item = this.read(item).and_then(|item| this.copy(item))?;
                     this.insert(&dict, key, item)?;
@@ -102,13 +107,13 @@ impl Interpreter<'_> {
         }
     }
 
-    /// The place that `target` names, or else why it cannot be assigned to.
-    pub fn target(&mut self, target: &'static Expr) -> Result<Rc<Place>> {
+    /// The place, or the struct of places, that `target` names, or else why it cannot be assigned to.
+    fn target(&mut self, target: &'static Expr) -> Result<Value> {
         let value = self.eval_reference(target)?;
         let name = root_name(target);
         let holder = name.and_then(|name| self.frame.scope.local(name));
         let (what, help) = match (&value, holder.as_ref().map(|(held, scope)| (held, &scope.kind))) {
-            (Value::Place(place), _) => return Ok(place.clone()),
+            _ if value.is_place() => return Ok(value),
             (Value::Array(_), _) => ("an array", "assign to its elements, or call its `fill`"),
             (_, Some((_, ScopeKind::Kernel))) => {
                 ("a parameter of the kernel", "copy it to a variable, and change that")

@@ -82,6 +82,9 @@ impl Interpreter<'_> {
         then: impl FnOnce(&mut Self) -> Result<Value>,
         otherwise: impl FnOnce(&mut Self) -> Result<Value>,
     ) -> Result<Value> {
+        if self.stage.is_routine() {
+            return self.routine_choice(condition, then, otherwise);
+        }
         let ((then, a), (otherwise, b)) = (self.arm(then)?, self.arm(otherwise)?);
         let scalar = promote(self.scalar_of(&a)?, self.scalar_of(&b)?);
         let shape = self.common_shape(&[a, b])?;

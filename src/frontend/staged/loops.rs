@@ -23,6 +23,20 @@ pub enum Loop {
     Unrolled(RegionId),
     /// Each flag is a pointer to a `u1` that holds until the loop, or this iteration of it, is left.
     Emitted { looping: Option<ir::Value>, iterating: Option<ir::Value> },
+    /// The body of a real func, which `return` leaves as `break` does a loop.
+    Body { running: ir::Value },
+}
+
+impl Loop {
+    /// The flags that a `return` clears.
+    pub fn flags(self) -> impl Iterator<Item = ir::Value> {
+        let flags = match self {
+            Self::Unrolled(_) => [None, None],
+            Self::Emitted { looping, iterating } => [looping, iterating],
+            Self::Body { running } => [Some(running), None],
+        };
+        flags.into_iter().flatten()
+    }
 }
 
 /// The indices that a `for` visits.
@@ -43,9 +57,9 @@ impl Interpreter<'_> {
         }
         let space = self.at(&*each.iter, |this| this.space(&iterable))?;
         let is_parallel = !take(&mut self.stage.serialize_next) && self.stage.is_at_top_of_kernel();
-        let survey = Survey::of(&each.body);
+        let survey = self.survey_exits(&each.body);
         if !is_parallel {
-            return self.serial_axis(each, &space, &survey, &[], None).map(|_| Flow::Next);
+            return self.serial_axis(each, &space, &survey, &[], None).map(|()| flow_after(&survey));
         }
         let (body, _) = self.region(&vec![Type::INDEX; space.bounds.len()], |this, indices| {
             this.stage.parallel = this.stage.region();
@@ -61,17 +75,30 @@ impl Interpreter<'_> {
     fn unroll(&mut self, each: &'static ast::StmtFor, iterable: &Value) -> Result<Flow> {
         let items = self.at(&*each.iter, |this| this.statically(|this| this.iterate(iterable)))?;
         self.in_loop(Loop::Unrolled(self.current_region()?), |this| {
+            let mut after = Flow::Next;
             for item in items {
-                let flow = this.in_scope(ScopeKind::Indices, |this| {
-                    this.bind_here(&each.target, item)?;
-                    this.block(&each.body)
-                })?;
-                if let Some(flow) = flow.leaves_loop() {
-                    return Ok(flow);
+                let visit = |this: &mut Self| {
+                    this.in_scope(ScopeKind::Indices, |this| {
+                        this.bind_here(&each.target, item)?;
+                        this.block(&each.body)
+                    })
+                };
+                match if let Flow::Next = after { visit(this)? } else { this.unless_left(visit)? } {
+                    Flow::MayHaveLeft => after = Flow::MayHaveLeft,
+                    flow if let Some(flow) = flow.leaves_loop() => return Ok(flow),
+                    _ => {}
                 }
             }
-            Ok(Flow::Next)
+            Ok(after)
         })
+    }
+
+    /// In a real func, a `return` breaks every loop around it.
+    fn survey_exits(&self, body: &'static [Stmt]) -> Survey {
+        let mut survey = Survey::of(body);
+        survey.returns &= matches!(self.frame.loops.first(), Some(Loop::Body { .. }));
+        survey.breaks |= survey.returns;
+        survey
     }
 
     /// Asks `iterable`, whose class is in `stdlib/`, for its bounds, their order and whether it is grouped.
@@ -111,7 +138,7 @@ impl Interpreter<'_> {
                 format!("{known} does not fit in `i32`, the type of a loop's index"),
                 "split the loop into two axes with `qd.ndrange`",
             ),
-            _ => self.operand_as(bound, Scalar::I32),
+            _ => self.operand_as(bound, Scalar::I32).and_then(|cast| self.check_bound(bound, cast).map(|()| cast)),
         }
     }
 
@@ -190,10 +217,10 @@ impl Interpreter<'_> {
     }
 
     /// `while test: body` becomes `if test: do body while test`.
-    pub fn kernel_while(&mut self, repeat: &'static ast::StmtWhile) -> Result<()> {
-        let survey = Survey::of(&repeat.body);
+    pub fn kernel_while(&mut self, repeat: &'static ast::StmtWhile) -> Result<Flow> {
+        let survey = self.survey_exits(&repeat.body);
         let is_entered = self.eval_condition(&repeat.test)?;
-        let (body, again) = self.region(&[], |this, _| {
+        let go_round = |this: &mut Self| {
             let looping = survey.breaks.then(|| this.flag());
             this.iteration(&repeat.body, &survey, looping)?;
             let Some(looping) = looping else { return this.eval_condition(&repeat.test) };
@@ -201,9 +228,10 @@ impl Interpreter<'_> {
             let (test, again) = this.region(&[], |this, _| this.eval_condition(&repeat.test))?;
             let test = Region { yields: Values::from_elem(again, 1), ..test };
             Ok(this.b().if_then(is_looping, test, &[is_looping])[0])
-        })?;
+        };
+        let (body, again) = self.region(&[], |this, _| go_round(this).map(|again| this.unless_failed(again)))?;
         self.guarded_loop(is_entered, &[], Region { yields: Values::from_elem(again, 1), ..body });
-        Ok(())
+        Ok(flow_after(&survey))
     }
 
     fn guarded_loop(&mut self, is_entered: ir::Value, initial: &[ir::Value], body: Region) {
@@ -219,7 +247,7 @@ impl Interpreter<'_> {
         self.in_loop(Loop::Emitted { looping, iterating }, |this| this.block(body)).map(drop)
     }
 
-    fn in_loop(&mut self, kind: Loop, run: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
+    pub(super) fn in_loop(&mut self, kind: Loop, run: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
         self.frame.loops.push(kind);
         let result = run(self);
         self.frame.loops.pop();
@@ -230,7 +258,7 @@ impl Interpreter<'_> {
     pub fn leave(&mut self, flow: Flow) -> Result<Flow> {
         let is_break = matches!(flow, Flow::Break);
         match self.frame.loops.last().copied() {
-            None => self.outside_loop(),
+            None | Some(Loop::Body { .. }) => self.outside_loop(),
             Some(Loop::Unrolled(region)) if Some(region) == self.stage.region() => Ok(flow),
             Some(Loop::Unrolled(_)) => self.fail_with(
                 "control-flow",
@@ -256,23 +284,36 @@ impl Interpreter<'_> {
 
     /// Runs the statements that follow one which may have left the innermost loop.
     pub fn run_unless_left(&mut self, rest: &'static [Stmt]) -> Result<Flow> {
-        if let (Some(&Loop::Emitted { iterating: Some(flag), .. }), [_, ..]) = (self.frame.loops.last(), rest) {
-            let is_iterating = self.b().load(flag, 1)[0];
-            let (then, _) = self.region(&[], |this, _| this.nested(|this| this.run(rest)))?;
-            self.b().if_then(is_iterating, then, &[]);
+        if rest.is_empty() {
+            Ok(Flow::MayHaveLeft)
+        } else {
+            self.unless_left(|this| this.nested(|this| this.run(rest)))
         }
+    }
+
+    fn unless_left(&mut self, run: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
+        let innermost = self.frame.loops.iter().rev().find_map(|open| open.flags().last());
+        let flag = innermost.expect("what may be left has a flag");
+        let is_running = self.b().load(flag, 1)[0];
+        let (then, _) = self.region(&[], |this, _| run(this))?;
+        self.b().if_then(is_running, then, &[]);
         Ok(Flow::MayHaveLeft)
     }
 
-    fn flag(&mut self) -> ir::Value {
+    pub(super) fn flag(&mut self) -> ir::Value {
         let cell = self.b().local(Scalar::U1, 1);
         let flag = self.b().component(cell, 0);
         self.set_flag(flag, true);
         flag
     }
 
-    fn set_flag(&mut self, flag: ir::Value, value: bool) {
+    pub(super) fn set_flag(&mut self, flag: ir::Value, value: bool) {
         let value = self.b().constant(Const::bool(value));
         self.b().store(flag, &[value]);
     }
+}
+
+/// How a loop that runs in the kernel ends, as the statements after it see it.
+fn flow_after(survey: &Survey) -> Flow {
+    if survey.returns { Flow::MayHaveLeft } else { Flow::Next }
 }

@@ -113,6 +113,8 @@ pub struct Selection {
     pub positions: Vec<usize>,
     /// What run-time indices add to every position.
     pub offset: Option<ir::Value>,
+    /// Whether those are in bounds, if that is checked.
+    pub is_valid: Option<ir::Value>,
 }
 
 impl Interpreter<'_> {
@@ -186,7 +188,15 @@ impl Interpreter<'_> {
             };
             positions = positions.iter().cartesian_product(chosen).map(|(base, at)| base + at * stride).collect();
         }
-        self.part(object, Selection { shape: self.shape(&kept)?, positions, offset })
+        let mut is_valid = None;
+        if offset.is_some() && self.checks_indices() {
+            let scalars = indices.iter().zip(extents).filter(|(index, _)| index.is_scalar());
+            let (indices, extents): (Vec<_>, Vec<_>) =
+                scalars.map(|(it, extent)| (it.clone(), Value::count(extent))).unzip();
+            let subject = if let Shape::Vector(_) = shape { "a vector" } else { "a matrix" };
+            is_valid = self.check_indices(&indices, &[0; 2], &extents, subject)?;
+        }
+        self.part(object, Selection { shape: self.shape(&kept)?, positions, offset, is_valid })
     }
 
     /// The scalars and slices between a pair of brackets. A vector stands for its entries.
@@ -211,13 +221,19 @@ impl Interpreter<'_> {
             return self.fail("index", format!("`{name}` reaches outside {}", object.shape()));
         }
         let shape = if name.len() == 1 { Shape::Scalar } else { Shape::Vector(name.len()) };
-        self.part(object, Selection { shape, positions, offset: None }).map(Some)
+        self.part(object, Selection { shape, positions, offset: None, is_valid: None }).map(Some)
     }
 
     fn part(&mut self, object: &Value, selection: Selection) -> Result<Value> {
         match object {
             Value::Place(place) if selection.offset.is_none() || place.is_contiguous() => {
                 self.narrow(place, selection).map(|place| Value::Place(Rc::new(place)))
+            }
+            _ if let Some(offset) = selection.offset.filter(|_| self.stage.is_routine()) => {
+                let whole = self.read(object.clone())?;
+                let entries = selection.positions.iter().map(|&first| self.pick(&whole.entries()[first..], offset));
+                let entries = entries.try_collect()?;
+                self.uniform(selection.shape, entries)
             }
             // Only memory can be indexed at run time.
             _ if selection.offset.is_some() => {

@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::matrix::Selection;
 use super::{RegionId, Shape};
+use crate::diagnostic::Diagnostic;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
-use crate::ir::{self, Op, Scalar, ScalarOp, Values};
+use crate::ir::{self, Builder, Const, Op, Scalar, ScalarOp, Values};
 
 /// Some components of one element of a buffer.
 #[derive(Clone)]
@@ -21,6 +22,8 @@ pub struct Place {
     /// The component that holds each entry, less `offset`.
     components: Vec<usize>,
     offset: Option<ir::Value>,
+    /// In a debug build, whether its indices are in bounds. If not, a load gives zeros and a store does nothing.
+    is_valid: Option<ir::Value>,
     /// Where the variable was declared, unless this is part of an array.
     home: Option<RegionId>,
     /// Where its indices were computed.
@@ -28,6 +31,10 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn only_if(self, is_valid: Option<ir::Value>) -> Self {
+        Self { is_valid, ..self }
+    }
+
     pub fn is_contiguous(&self) -> bool {
         self.components.iter().tuple_windows().all(|(a, b)| a + 1 == *b)
     }
@@ -37,7 +44,7 @@ impl Interpreter<'_> {
     /// One whole element of an array.
     pub fn element(&self, buffer: ir::Value, indices: Values, scalar: Scalar, shape: Shape) -> Result<Place> {
         let (components, region) = ((0..shape.width()).collect(), self.current_region()?);
-        Ok(Place { scalar, shape, buffer, indices, components, offset: None, home: None, region })
+        Ok(Place { scalar, shape, buffer, indices, components, offset: None, is_valid: None, home: None, region })
     }
 
     /// A new variable that holds a scalar, a vector or a matrix.
@@ -53,18 +60,20 @@ impl Interpreter<'_> {
     pub fn narrow(&mut self, place: &Place, selection: Selection) -> Result<Place> {
         self.check_open(place.region)?;
         let offsets = place.offset.into_iter().chain(selection.offset);
+        let conditions = place.is_valid.into_iter().chain(selection.is_valid);
         Ok(Place {
             shape: selection.shape,
             indices: place.indices.clone(),
             components: selection.positions.iter().map(|&position| place.components[position]).collect(),
             offset: offsets.reduce(|a, b| self.b().scalar(ScalarOp::Add, &[a, b])),
+            is_valid: conditions.reduce(|a, b| self.b().scalar(ScalarOp::And, &[a, b])),
             region: self.current_region()?,
             ..*place
         })
     }
 
     pub fn load(&mut self, place: &Place) -> Result<Value> {
-        self.access(place, &[], |this, pointer, width, _| this.b().load(pointer, width))
+        self.access(place, &[], |b, pointer, width, _| b.load(pointer, width))
     }
 
     pub fn store(&mut self, place: &Place, value: &Value) -> Result<()> {
@@ -78,7 +87,10 @@ impl Interpreter<'_> {
         }
         let values = self.fit(value, place)?;
         for (pointer, run) in self.pointers(place)? {
-            self.b().store(pointer, &values[run]);
+            guarded(self.b(), place, |b| {
+                b.store(pointer, &values[run]);
+                Values::new()
+            });
         }
         Ok(())
     }
@@ -105,10 +117,9 @@ impl Interpreter<'_> {
             _ => op,
         };
         if self.is_shared(place) {
-            return self.access(place, &values, |this, pointer, _, values| this.b().atomic(op, pointer, values));
+            return self.access(place, &values, |b, pointer, _, values| b.atomic(op, pointer, values));
         }
-        self.access(place, &values, |this, pointer, width, values| {
-            let b = this.b();
+        self.access(place, &values, |b, pointer, width, values| {
             let old = b.load(pointer, width);
             let new: Values = old.iter().zip(values).map(|(&old, &value)| b.scalar(op, &[old, value])).collect();
             b.store(pointer, &new);
@@ -124,8 +135,7 @@ impl Interpreter<'_> {
         }
         let expected = expected.map(|expected| self.fit(expected, place)).transpose()?.map(|expected| expected[0]);
         let (values, is_shared) = (self.fit(new, place)?, self.is_shared(place));
-        self.access(place, &values, |this, pointer, width, values| {
-            let b = this.b();
+        self.access(place, &values, |b, pointer, width, values| {
             if is_shared {
                 let op = if expected.is_some() { Op::CompareExchange } else { Op::Exchange };
                 return b.emit(
@@ -151,11 +161,12 @@ impl Interpreter<'_> {
         &mut self,
         place: &Place,
         values: &[ir::Value],
-        mut read: impl FnMut(&mut Self, ir::Value, usize, &[ir::Value]) -> Values,
+        mut read: impl FnMut(&mut Builder, ir::Value, usize, &[ir::Value]) -> Values,
     ) -> Result<Value> {
         let mut entries = Vec::with_capacity(place.components.len());
         for (pointer, run) in self.pointers(place)? {
-            let results = read(self, pointer, run.len(), values.get(run).unwrap_or_default());
+            let results =
+                guarded(self.b(), place, |b| read(b, pointer, run.len(), values.get(run).unwrap_or_default()));
             entries.extend(results.into_iter().map(|value| Value::Number(self.number(value))));
         }
         Ok(Value::shaped(place.shape, entries))
@@ -181,15 +192,49 @@ impl Interpreter<'_> {
     /// `value` as one operand for each entry of `place`. A scalar goes to every entry.
     fn fit(&mut self, value: &Value, place: &Place) -> Result<Values> {
         let value = self.numeric(value)?;
-        match value.shape() {
-            Shape::Scalar => Ok(Values::from_elem(self.operand_as(&value, place.scalar)?, place.shape.width())),
-            shape if shape == place.shape => self.operands_as(&value, place.scalar),
-            shape => self.fail("shape", format!("this holds {}, so it cannot take {shape}", place.shape)),
+        if ![Shape::Scalar, place.shape].contains(&value.shape()) {
+            return self.fail("shape", format!("this holds {}, so it cannot take {}", place.shape, value.shape()));
         }
+        let values = if self.stage.is_routine() {
+            self.narrowed(&value, place.scalar)?
+        } else {
+            self.warn_if_lossy(&value, place.scalar)?;
+            self.operands_as(&value, place.scalar)?
+        };
+        Ok(values.iter().copied().cycle().take(place.shape.width()).collect())
+    }
+
+    fn warn_if_lossy(&mut self, value: &Value, to: Scalar) -> Result<()> {
+        let from = self.scalar_of(value)?;
+        let is_narrower = if from.is_float() == to.is_float() { to.bits() < from.bits() } else { from.is_float() };
+        if !is_narrower || to == Scalar::U1 || self.frame.module.is_stdlib {
+            return Ok(());
+        }
+        // A constant is judged by its value, and a real one is expected to be rounded.
+        let is_lost = |constant: Const| !to.is_float() && constant.cast(to).as_float() != constant.as_float();
+        let operands = self.operands_as(value, from)?;
+        let b = self.b();
+        if operands.iter().any(|&operand| b.as_const(operand).is_none_or(is_lost)) {
+            let effect = if from.is_float() && !to.is_float() { "drop its fraction" } else { "lose some of its bits" };
+            let warning =
+                Diagnostic::warning("lossy-store", format!("storing a value of type `{from}` as `{to}` may {effect}"));
+            let help =
+                format!("if that is meant, write `qd.cast(..., qd.{to})`; a variable has the type of its first value");
+            self.report(self.locate(warning.help(help)));
+        }
+        Ok(())
     }
 
     /// The entries of `value` as operands of type `scalar`.
     pub fn operands_as(&mut self, value: &Value, scalar: Scalar) -> Result<Values> {
         value.entries().iter().map(|entry| self.operand_as(entry, scalar)).collect()
     }
+}
+
+/// Emits an access of `place`, which gives zeros instead if the indices have failed their check.
+fn guarded(b: &mut Builder, place: &Place, access: impl FnOnce(&mut Builder) -> Values) -> Values {
+    let Some(is_valid) = place.is_valid else { return access(b) };
+    let then = b.region(&[], |b, _| access(b));
+    let zeros: Values = then.yields.iter().map(|&result| b.number(b.ty(result), 0)).collect();
+    b.if_then(is_valid, then, &zeros)
 }

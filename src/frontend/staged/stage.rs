@@ -3,13 +3,13 @@
 //! Invariant: a value is used only while the region that defines it is open. Python's containers can carry one
 //! further, so every use is checked.
 
-use std::mem::take;
+use std::mem::replace;
 
 use super::Number;
 use super::iteration::Iteration;
-use crate::frontend::error::Result;
+use crate::frontend::error::{Result, already_reported};
 use crate::frontend::interpreter::Interpreter;
-use crate::ir::{self, Builder, Function, FunctionKind, Loc, Location, Region, Type, Values};
+use crate::ir::{self, Builder, Function, FunctionKind, Loc, Location, Region, Scalar, Type, Values};
 
 /// Keeps the passes from running out of memory on what a `qd.static` loop can unroll.
 const MAX_INSTRUCTIONS: usize = 4_000_000;
@@ -18,13 +18,20 @@ const MAX_INSTRUCTIONS: usize = 4_000_000;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RegionId(u32);
 
+impl RegionId {
+    /// It is never open, so no code can change what was made there.
+    pub const NOWHERE: Self = Self(0);
+}
+
 #[derive(Default)]
 pub struct Stage {
     builder: Builder,
-    /// Outermost first. There are none outside a kernel.
+    /// Outermost first. There are none outside a function.
     regions: Vec<RegionId>,
     instructions: usize,
-    is_kernel: bool,
+    kind: Option<FunctionKind>,
+    /// How many statements have been passed over because of their errors.
+    pub failures: usize,
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
     pub iteration: Iteration,
@@ -39,17 +46,35 @@ impl Stage {
         !self.regions.is_empty()
     }
 
+    pub fn is_routine(&self) -> bool {
+        self.kind == Some(FunctionKind::Routine)
+    }
+
+    /// Whether code for a device is being emitted.
+    pub fn is_on_device(&self) -> bool {
+        self.is_open() && !self.is_routine()
+    }
+
     /// Whether the language's constructors give run-time values, even from constants.
     pub fn is_emitting(&self) -> bool {
-        self.is_open() && !self.is_static
+        self.is_on_device() && !self.is_static
     }
 
     pub fn region(&self) -> Option<RegionId> {
         self.regions.last().copied()
     }
 
+    /// Whether what is emitted now runs once in every call.
+    pub fn is_at_top(&self) -> bool {
+        self.regions.len() == 1
+    }
+
     pub fn is_at_top_of_kernel(&self) -> bool {
-        self.is_kernel && self.regions.len() == 1
+        self.kind == Some(FunctionKind::Kernel) && self.is_at_top()
+    }
+
+    pub fn can_use(&self, region: RegionId) -> bool {
+        self.regions.binary_search(&region).is_ok()
     }
 }
 
@@ -63,10 +88,13 @@ impl Interpreter<'_> {
         body: impl FnOnce(&mut Self, &[ir::Value]) -> Result<Values>,
     ) -> Result<Function> {
         self.renew_budget();
-        self.stage = Stage { is_kernel: kind == FunctionKind::Kernel, ..Stage::default() };
+        let outer = replace(&mut self.stage, Stage { kind: Some(kind), ..Stage::default() });
         let emitted = self.region(params, body);
-        let mut builder = take(&mut self.stage).builder;
+        let Stage { mut builder, failures, .. } = replace(&mut self.stage, outer);
         let (region, results) = emitted?;
+        if failures > 0 {
+            return Err(already_reported());
+        }
         builder.reopen(region);
         Ok(builder.finish(name, kind, &results))
     }
@@ -81,6 +109,21 @@ impl Interpreter<'_> {
         self.stage.regions.push(self.output.last_region);
         let params = self.stage.builder.open(params);
         let result = body(self, &params);
+        self.stage.regions.pop();
+        let region = self.stage.builder.close(&[]);
+        Ok((region, result?))
+    }
+
+    /// Goes on emitting at the end of a region that has been closed, in which `id` was current.
+    pub fn resume<T>(
+        &mut self,
+        region: Region,
+        id: RegionId,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(Region, T)> {
+        self.stage.regions.push(id);
+        self.stage.builder.reopen(region);
+        let result = body(self);
         self.stage.regions.pop();
         let region = self.stage.builder.close(&[]);
         Ok((region, result?))
@@ -127,7 +170,7 @@ impl Interpreter<'_> {
 
     /// Checks that what was defined in `region` can still be used.
     pub fn check_open(&self, region: RegionId) -> Result<()> {
-        if self.stage.regions.binary_search(&region).is_err() {
+        if !self.stage.can_use(region) {
             return self.fail_with(
                 "escaped-value",
                 "this value was computed in a branch, a loop or a kernel that has ended",
@@ -137,9 +180,14 @@ impl Interpreter<'_> {
         self.current_region().map(drop)
     }
 
-    /// Wraps a value of the current region.
-    pub fn number(&self, value: ir::Value) -> Number {
+    /// Wraps a value of the current region. A routine's numbers are all as wide as Python's.
+    pub fn number(&mut self, mut value: ir::Value) -> Number {
         let region = self.stage.region().expect("values are emitted only into a region");
-        Number { value, scalar: self.stage.builder.ty(value).scalar(), region }
+        let mut scalar = self.stage.builder.ty(value).scalar();
+        if self.stage.is_routine() && !matches!(scalar, Scalar::U1 | Scalar::U64) {
+            scalar = if scalar.is_float() { Scalar::F64 } else { Scalar::I64 };
+            value = self.b().cast(value, scalar);
+        }
+        Number { value, scalar, region }
     }
 }

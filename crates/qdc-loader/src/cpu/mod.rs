@@ -2,6 +2,7 @@
 //!
 //! Invariant: a launch has finished when it returns, and all that it wrote is visible to its caller.
 
+mod call;
 mod fork;
 mod function;
 mod link;
@@ -57,7 +58,7 @@ impl Cpu {
     ///
     /// `block` must be what the task expects, and the memory that it leads to must be valid for all that the task does.
     #[inline]
-    pub(crate) unsafe fn launch(&self, task: usize, block: &[Slot], before_blocking: &mut dyn FnMut()) {
+    unsafe fn launch(&self, task: usize, block: &[Slot], before_blocking: &mut dyn FnMut()) {
         let args = block.as_ptr();
         match self.tasks[task] {
             Task::Serial { body } => {

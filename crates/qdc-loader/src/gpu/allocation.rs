@@ -45,6 +45,12 @@ impl Allocation {
         self.locate(offset, source.len()).map_or(Ok(()), |to| self.gpu.device.upload(to, source))
     }
 
+    /// Clears the words that hold the first `size` bytes.
+    pub(crate) fn zero(&self, size: usize) -> Result<(), Error> {
+        let size = size.next_multiple_of(size_of::<u32>());
+        self.locate(0, size).map_or(Ok(()), |at| self.gpu.device.zero(at, size as u64))
+    }
+
     /// No API repeats a pattern as long as a vector, so the device doubles the part that is filled until all of it is.
     pub(crate) fn fill(&self, pattern: &[u8]) -> Result<(), Error> {
         let (device, start, size) = (&self.gpu.device, self.address(), self.size());

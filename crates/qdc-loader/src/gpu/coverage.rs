@@ -4,8 +4,6 @@
 
 use qdc_bundle::{Bundle, Entry, Family, Payload, Target};
 
-use crate::plan;
-
 #[derive(Default)]
 pub(crate) struct Coverage {
     /// For each task, a position among the bundle's payloads.
@@ -40,8 +38,7 @@ impl Coverage {
         let omission = |entry: &Entry| {
             index.omissions.iter().find(|omission| omission.family == family && omission.entry == entry.signature.name)
         };
-        let lack =
-            |entry: &Entry| plan::launches(&entry.plan).map(|(task, _)| task).find(|&task| payloads[task].is_none());
+        let lack = |entry: &Entry| entry.plan.tasks().find(|&task| payloads[task].is_none());
         if payloads.iter().all(Option::is_none)
             && let Some(task) = index.entries.iter().filter(|entry| omission(entry).is_none()).find_map(lack)
         {
@@ -78,6 +75,7 @@ mod tests {
             signature: Signature {
                 name: format!("k{task}"),
                 doc: "".into(),
+                declared: vec![],
                 params: vec![],
                 returns: Returns::Nothing,
             },

@@ -11,7 +11,7 @@ use qdc_bundle::{Entry, Operand, ParamKind};
 
 use super::{Address, Allocation, Gpu};
 use crate::arg::{Data, Place};
-use crate::{Arg, Error, plan};
+use crate::{Arg, Error};
 
 /// A copy keeps its host address modulo this, and so stays aligned for every scalar.
 const ALIGNMENT: usize = 8;
@@ -84,10 +84,9 @@ impl HostArrays {
     }
 }
 
-/// The host arrays that the plan passes to a task and that are not empty, in order of address.
+/// The host arrays that the plan uses and that are not empty, in order of address.
 fn spans(entry: &Entry, args: &[Arg]) -> Vec<Span> {
-    let operands = plan::launches(&entry.plan).flat_map(|(_, operands)| operands);
-    let spans = operands.filter_map(|&operand| {
+    let spans = entry.plan.operands().filter_map(|operand| {
         let Operand::Address { param } = operand else { return None };
         let Data::Array { address, size: size @ 1.., place: Place::Host, .. } = args[param as usize].data else {
             return None;

@@ -11,9 +11,10 @@ use qdc_bundle::{Bundle, Entry, Task};
 
 use super::host_arrays::HostArrays;
 use super::{Allocation, Code, Coverage, Gpu, Kernel};
-use crate::plan::{self, Frame, Scratch};
-use crate::value::{as_bytes, overwrite};
-use crate::{Arg, Error, Field, Results};
+use crate::module::Instance;
+use crate::plan::{self, Machine};
+use crate::value::as_bytes;
+use crate::{Arg, Error, Results};
 
 pub(crate) struct Program {
     tasks: Vec<LazyTask>,
@@ -53,18 +54,17 @@ impl Program {
         &self.gpu
     }
 
-    /// `entry` is the one at `position`.
+    /// Calls the entry at `position`.
     ///
     /// # Safety
     ///
-    /// As for [`crate::Entry::call`], and `args` must have passed `check`.
+    /// As for [`plan::run`].
     #[inline(never)]
     pub(crate) unsafe fn call<'a>(
         &self,
+        instance: &'a Instance,
         position: usize,
-        entry: &'a Entry,
         args: &[Arg],
-        fields: &[Field],
     ) -> Result<Results<'a>, Error> {
         if let Some(refusal) = &self.refusals[position] {
             return Err(Error::Unsupported(format!(
@@ -73,26 +73,24 @@ impl Program {
                 self.gpu.name
             )));
         }
-        let Entry { signature, plan } = entry;
-        plan::launches(plan).try_for_each(|(task, _)| self.tasks[task].kernel().map(drop))?;
+        let entry @ Entry { signature, plan } = &instance.entries[position];
+        plan.tasks().try_for_each(|task| self.tasks[task].kernel().map(drop))?;
         let scratch = self.temporary(plan.scratch_bytes as usize, &signature.name)?;
         // SAFETY: by this function's contract.
         let host_arrays = unsafe { HostArrays::upload(&self.gpu, entry, args)? };
 
-        let array_address = |param: usize| host_arrays.address(param).unwrap_or_else(|| args[param].address());
-        let frame = Frame { args, fields, array_address, scratch_address: scratch.address() };
-        // SAFETY: the block is the one that the trusted plan asks for, made from checked arguments.
-        frame.run(plan, |task, block| unsafe { self.launch(&self.tasks[task], block) })?;
-        self.gpu.device.submit()?;
-
+        let scratch_copy = Vec::new();
+        let mut call =
+            Call { program: self, args, host_arrays, scratch, scratch_size: plan.scratch_bytes, scratch_copy };
         // SAFETY: by this function's contract.
-        unsafe { host_arrays.download()? };
-        let mut contents = Scratch::new();
-        if !plan.results.is_empty() {
-            plan::size_scratch(&mut contents, entry)?;
-            overwrite(&mut contents, |bytes| scratch.read(0, bytes))?;
+        let outcome = unsafe { plan::run(instance, entry, args, &mut call) };
+        // A failure leaves host arrays as far on as it does on the CPU.
+        if matches!(outcome, Ok(_) | Err(Error::Failed { .. })) {
+            self.gpu.device.submit()?;
+            // SAFETY: by this function's contract.
+            unsafe { call.host_arrays.download()? };
         }
-        Ok(plan::results(entry, as_bytes(&contents)))
+        outcome
     }
 
     /// # Safety
@@ -113,6 +111,50 @@ impl Program {
 
     fn temporary(&self, size: usize, user: &str) -> Result<Allocation, Error> {
         self.gpu.allocate(size).map_err(|error| error.while_allocating(size, format_args!("a launch of `{user}`")))
+    }
+}
+
+struct Call<'a, 'arg> {
+    program: &'a Program,
+    args: &'a [Arg<'arg>],
+    host_arrays: HostArrays,
+    scratch: Allocation,
+    scratch_size: u32,
+    /// Empty unless it is up to date. A kernel's results then cost one wait, however many they are.
+    scratch_copy: Vec<u8>,
+}
+
+impl Machine for Call<'_, '_> {
+    fn array_address(&self, param: usize) -> Slot {
+        self.host_arrays.address(param).unwrap_or_else(|| self.args[param].address())
+    }
+
+    fn scratch_address(&self) -> Slot {
+        self.scratch.address()
+    }
+
+    unsafe fn launch(&mut self, task: usize, block: &[Slot]) -> Result<(), Error> {
+        self.scratch_copy.clear();
+        // SAFETY: the contract is the same.
+        unsafe { self.program.launch(&self.program.tasks[task], block) }
+    }
+
+    unsafe fn read(&mut self, address: Slot, target: &mut [u8]) -> Result<(), Error> {
+        let offset = address.wrapping_sub(self.scratch.address());
+        if offset >= self.scratch_size.into() {
+            return self.program.gpu.device.download(address, target);
+        }
+        if self.scratch_copy.is_empty() {
+            self.scratch_copy.resize(self.scratch_size as usize, 0);
+            self.scratch.read(0, &mut self.scratch_copy)?;
+        }
+        target.copy_from_slice(&self.scratch_copy[offset as usize..][..target.len()]);
+        Ok(())
+    }
+
+    unsafe fn write(&mut self, address: Slot, source: &[u8]) -> Result<(), Error> {
+        self.scratch_copy.clear();
+        self.program.gpu.device.upload(address, source)
     }
 }
 

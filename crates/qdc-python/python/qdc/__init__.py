@@ -9,9 +9,13 @@ import numpy as np
 import numpy.typing as npt
 
 from qdc import _native
-from qdc._native import Array, BundleError, DeviceError, Field, Kernel
+from qdc._native import Array, BundleError, DeviceError, Field, Kernel, KernelError
+from qdc._structs import Struct, StructField, nest
 
-__all__ = ["Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "Kernel", "Module", "devices", "load"]
+__all__ = [
+    "Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "Kernel", "KernelError", "Module", "Struct",
+    "StructField", "devices", "load",
+]  # fmt: skip
 
 
 class Device(NamedTuple):
@@ -40,8 +44,8 @@ class Module:
 
     def __init__(self, bundle: _native.Bundle) -> None:
         self.__bundle = bundle
-        for name, export in bundle.exports():
-            setattr(self, name, export)
+        for name, export in nest(bundle.exports()).items():
+            setattr(self, name, StructField(export) if isinstance(export, dict) else export)
 
     def sync(self) -> None:
         """Wait for every launch so far. On the CPU, a launch has already finished when it returns."""
@@ -63,7 +67,7 @@ class Module:
         return Device(*self.__bundle.device())
 
     def __repr__(self) -> str:
-        names = ", ".join(name for name, _ in self.__bundle.exports())
+        names = ", ".join(nest(self.__bundle.exports()))
         return f"<qdc.Module on {Module.device(self).arch}: {names}>"
 
     # At run time this hook would slow down every lookup, and so every launch.

@@ -6,12 +6,13 @@ import numpy as np
 import numpy.typing as npt
 from typing_extensions import disjoint_base
 
-__all__ = ["Array", "Bundle", "BundleError", "DeviceError", "Field", "Kernel", "devices"]
+__all__ = ["Array", "Bundle", "BundleError", "DeviceError", "Field", "Kernel", "KernelError", "devices"]
 
 _Index: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | npt.NDArray[np.integer[Any]] | None
 
 class BundleError(Exception): ...
 class DeviceError(Exception): ...
+class KernelError(AssertionError): ...
 
 def devices(bundle: bytes | None) -> list[tuple[str, int | None, str | None, str | None]]: ...
 

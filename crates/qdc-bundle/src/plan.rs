@@ -1,0 +1,134 @@
+//! What the loader does when an entry is called: a small program, run on the host.
+//!
+//! Invariant: a plan holds every number and address as a [`Slot`], and a launch or an access starts only after those
+//! before it have finished.
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::Slot;
+use crate::{Operation, Scalar};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The size of this call's scratch memory, which carries values between tasks. It is on the device, is aligned to
+    /// 8 bytes, and starts with unspecified contents.
+    pub scratch_bytes: u32,
+    /// How many registers it has. They start as zeros.
+    pub registers: u32,
+    pub steps: Vec<Step>,
+    /// Each scalar of the entry's results, once the steps have run out.
+    pub results: Vec<Operand>,
+}
+
+/// `to` is the register that takes a step's result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    /// Runs `Index::tasks[task]`, on an argument block with one slot for each of `args`.
+    Launch {
+        task: u32,
+        args: Vec<Operand>,
+    },
+    /// An operation with one operand ignores the second.
+    Compute {
+        operation: Operation,
+        scalar: Scalar,
+        args: [Operand; 2],
+        to: u32,
+    },
+    Convert {
+        value: Operand,
+        from: Scalar,
+        into: Scalar,
+        to: u32,
+    },
+    Move {
+        value: Operand,
+        to: u32,
+    },
+    /// Goes on at `steps[target]` if `unless` is zero.
+    Jump {
+        unless: Operand,
+        target: u32,
+    },
+    /// Reads the device's memory.
+    Load {
+        address: Operand,
+        scalar: Scalar,
+        to: u32,
+    },
+    Store {
+        address: Operand,
+        scalar: Scalar,
+        value: Operand,
+    },
+    /// Gives the address of device memory that is all zeros, and that lasts while any register points into it.
+    Allocate {
+        bytes: Operand,
+        to: u32,
+    },
+    /// Says `Index::log.messages[message]`, which may end the call.
+    Say {
+        message: u32,
+        args: Vec<Operand>,
+    },
+    /// Says what tasks have written to the log, which may end the call, and empties it.
+    Drain,
+}
+
+/// Where a slot comes from. `param` indexes the entry's parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operand {
+    /// One scalar of a by-value argument.
+    Value {
+        param: u32,
+        component: u32,
+    },
+    /// The address of an array argument.
+    Address {
+        param: u32,
+    },
+    /// The extent of one axis of an array argument, as an `i32`.
+    Extent {
+        param: u32,
+        axis: u8,
+    },
+    /// The address of `Index::fields[field]`.
+    Field {
+        field: u32,
+    },
+    /// An address in scratch memory.
+    Scratch {
+        offset: u32,
+    },
+    Constant(Slot),
+    Register(u32),
+}
+
+impl Plan {
+    /// The tasks that it may launch, some perhaps more than once.
+    pub fn tasks(&self) -> impl Iterator<Item = usize> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let Step::Launch { task, .. } = step { Some(*task as usize) } else { None })
+    }
+
+    /// Every operand that its steps read.
+    pub fn operands(&self) -> impl Iterator<Item = Operand> {
+        self.steps.iter().flat_map(|step| {
+            let (list, others): (&[Operand], _) = match *step {
+                Step::Launch { ref args, .. } | Step::Say { ref args, .. } => (args, [None, None]),
+                Step::Compute { ref args, .. } => (args, [None, None]),
+                Step::Convert { value: one, .. }
+                | Step::Move { value: one, .. }
+                | Step::Jump { unless: one, .. }
+                | Step::Load { address: one, .. }
+                | Step::Allocate { bytes: one, .. } => (&[], [Some(one), None]),
+                Step::Store { address, value, .. } => (&[], [Some(address), Some(value)]),
+                Step::Drain => (&[], [None, None]),
+            };
+            list.iter().copied().chain(others.into_iter().flatten())
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! The memory of the arrays that routines make, which is kept from call to call.
+//!
+//! Invariant: the pool has no more blocks than calls have had in use at once. A device is one queue, so a block can be
+//! used again while its last launch is still pending.
+
+use std::sync::{Arc, Mutex};
+
+use qdc_bundle::abi::Slot;
+
+use crate::Error;
+use crate::gpu::{Gpu, lock};
+use crate::memory::Memory;
+
+pub(crate) struct Temporaries {
+    gpu: Option<Arc<Gpu>>,
+    /// Smallest first.
+    idle: Mutex<Vec<Block>>,
+}
+
+struct Block {
+    memory: Memory,
+    size: usize,
+}
+
+impl Temporaries {
+    pub(crate) fn new(gpu: Option<&Arc<Gpu>>) -> Self {
+        Self { gpu: gpu.cloned(), idle: Mutex::default() }
+    }
+
+    fn take(&self, size: usize) -> Result<Block, Error> {
+        let mut idle = lock(&self.idle);
+        let fitting = idle.partition_point(|block| block.size < size);
+        if fitting == idle.len() {
+            // The new block takes the place of one that is too small.
+            idle.pop();
+            return Memory::zeroed(size, self.gpu.as_ref()).map(|memory| Block { memory, size });
+        }
+        let block = idle.remove(fitting);
+        drop(idle);
+        block.memory.zero(size).map(|()| block)
+    }
+
+    fn give_back(&self, blocks: impl Iterator<Item = Block>) {
+        let mut idle = lock(&self.idle);
+        idle.extend(blocks);
+        idle.sort_by_key(|block| block.size);
+    }
+}
+
+/// The blocks that one call holds.
+pub(crate) struct Lease<'a> {
+    pool: &'a Temporaries,
+    held: Vec<Block>,
+}
+
+impl<'a> Lease<'a> {
+    #[inline]
+    pub(crate) fn new(pool: &'a Temporaries) -> Self {
+        Self { pool, held: Vec::new() }
+    }
+
+    /// The address of `size` zeros. It first gives back the blocks that none of `registers` points into, so a loop
+    /// that makes an array each time round needs only a few.
+    pub(crate) fn zeroed(&mut self, size: Slot, registers: &[Slot]) -> Result<Slot, Error> {
+        self.pool.give_back(self.held.extract_if(.., |Block { memory, size }| {
+            let span = memory.address()..=memory.address() + *size as Slot;
+            !registers.iter().any(|register| span.contains(register))
+        }));
+        let size = usize::try_from(size).unwrap_or(usize::MAX).min(isize::MAX as usize);
+        let block =
+            self.pool.take(size).map_err(|error| error.while_allocating(size, "an array that a routine makes"))?;
+        Ok(self.held.push_mut(block).memory.address())
+    }
+}
+
+impl Drop for Lease<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.held.is_empty() {
+            self.pool.give_back(self.held.drain(..));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Describes each task for a bundle's index.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use qdc_bundle::{Length, Task, TaskKind};
+
+use crate::analysis::{Definitions, Input, Subscript, cost, inputs};
+use crate::diagnostic::Sources;
+use crate::ir::{FuncId, Function, Inst, Module, Op};
+
+/// Those that `entries` may launch, in the order of the index.
+pub fn task_ids(module: &Module, entries: &[(&str, FuncId)]) -> Vec<FuncId> {
+    entries.iter().flat_map(|&(_, entry)| launched(module, entry)).sorted().dedup().collect()
+}
+
+/// The tasks that a kernel or a routine may launch.
+pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
+    let mut tasks = Vec::new();
+    module.functions[entry].body.walk(&mut |inst| match inst.op {
+        Op::Launch(task) => tasks.push(task),
+        Op::Call(kernel) => tasks.extend(launched(module, kernel)),
+        _ => {}
+    });
+    tasks
+}
+
+/// An ASCII identifier that profilers can show. The position makes it unique.
+pub fn symbol(task: &Function, position: u32) -> String {
+    let kernel = task.name.rsplit_once('.').map_or(&*task.name, |(kernel, _)| kernel);
+    format!("qdc{position}_{}", kernel.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
+pub fn describe(module: &Module, tasks: &[FuncId], sources: &Sources) -> Vec<Task> {
+    let describe = |(id, position)| {
+        let task: &Function = &module.functions[id];
+        let parallel = parallel_loop(task);
+        let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
+        let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
+        let source = span.map_or_else(String::new, |span| {
+            let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
+            format!("{}:{}", file.display(), sources.line(span))
+        });
+        let size = parallel.and_then(|parallel| size(task, parallel));
+        Task { symbol: symbol(task, position), source, kind: kind(task), size }
+    };
+    tasks.iter().copied().zip(0..).map(describe).collect()
+}
+
+fn parallel_loop(task: &Function) -> Option<&Inst> {
+    task.body.insts.iter().find(|inst| inst.op == Op::Parallel)
+}
+
+pub fn kind(task: &Function) -> TaskKind {
+    parallel_loop(task).map_or(TaskKind::Serial, |parallel| TaskKind::Parallel {
+        cost: cost(&Definitions::of(task), &parallel.regions[0]),
+    })
+}
+
+/// The length of each axis of a task's loop, if the host can tell them all from its argument block.
+fn size(task: &Function, parallel: &Inst) -> Option<Vec<Length>> {
+    let (definitions, inputs) = (Definitions::of(task), inputs(task));
+    let param = |value| task.body.params.iter().position(|&param| param == value);
+    let slot = |value| {
+        let input = match definitions.inst(value) {
+            None => Input::Number(param(value)?),
+            Some(Inst { op: Op::Extent(axis), operands, .. }) => Input::Extent(param(operands[0])?, *axis),
+            Some(_) => return None,
+        };
+        inputs.iter().position(|&each| each == input).map(|slot| slot as u32)
+    };
+    let length = |(&start, &end)| {
+        let [start, end] = [start, end].map(|bound| Subscript::of(&definitions, bound));
+        let slot = match (start.base, end.base) {
+            (start, end) if start == end => None,
+            (None, Some(end)) => Some(slot(end)?),
+            _ => return None,
+        };
+        Some(Length { slot, constant: i64::from(end.offset) - i64::from(start.offset) })
+    };
+    parallel.operands.iter().tuples().map(length).collect()
+}

@@ -1,0 +1,138 @@
+//! What `stdlib/quadrants` builds fields, ndarrays and views from.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::Native;
+use crate::frontend::error::Result;
+use crate::frontend::interpreter::Interpreter;
+use crate::frontend::staged::{Array, ArrayType, Axes, MAX_RANK, Storage};
+use crate::frontend::value::Value;
+
+const UNPLACED: &str = "unplaced-field";
+
+pub static NATIVES: &[Native] = &[
+    Native::new("new_array", 6, new_array),
+    Native::new("place", 4, place),
+    Native::new("refuse_placement", 2, refuse_placement),
+    Native::new("window", 3, window),
+    Native::new("array_shape", 1, |this, args| this.array_shape(array(this, &args[0])?).map(Value::tuple)),
+    Native::new("array_layout", 1, array_layout),
+];
+
+fn array<'v>(this: &Interpreter, value: &'v Value) -> Result<&'v Rc<Array>> {
+    if let Value::Array(array) = value { Ok(array) } else { this.expected("an array", value) }
+}
+
+/// `new_array(is_field, dtype, element_shape, shape, order, offset)`. Without a shape it has yet to be placed.
+fn new_array(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    if this.stage.is_on_device() {
+        return this.fail("misplaced-call", "an array cannot be made in a kernel");
+    }
+    let (is_field, scalar, element) = (this.truth(&args[0])?, this.dtype(&args[1])?, this.known_shape(&args[2])?);
+    if this.stage.is_routine() {
+        let shape = this.iterate(&args[3])?;
+        let axes = axes(this, shape.len(), &args[4], &args[5])?;
+        return this.temporary(ArrayType { scalar, element, is_field, axes }, &shape);
+    }
+    let unplaced =
+        this.error(UNPLACED, "this field has no shape").help("give it `shape=`, or `place` it under `qd.root`");
+    let (axes, storage) = (RefCell::new(Err(unplaced.into())), Storage::Module(OnceCell::new()));
+    let made = Value::Array(Rc::new(Array { scalar, element, is_field, axes, storage }));
+    if !args[3].is(&Value::None) {
+        place(this, &[&[made.clone()], &args[3..]].concat())?;
+    }
+    Ok(made)
+}
+
+/// Either of `order` and `offset` may be `None`.
+fn axes(this: &mut Interpreter, rank: usize, order: &Value, offset: &Value) -> Result<Axes> {
+    this.known_size(&Value::count(rank), "the number of axes", MAX_RANK)?;
+    let mut axes = Axes::row_major(rank);
+    if !order.is(&Value::None) {
+        axes.order =
+            this.iterate(order)?.iter().map(|axis| this.known_size(axis, "an axis", MAX_RANK)).try_collect()?;
+    }
+    if !axes.order.iter().copied().sorted().eq(0..rank) {
+        return this
+            .fail("value", format!("a layout must name each of the {rank} axes once, but this is {:?}", axes.order));
+    }
+    if !offset.is(&Value::None) {
+        let first = |first: &Value| {
+            i32::try_from(this.known_int(first, "an offset")?)
+                .or_else(|_| this.fail("value", "an offset must fit in `i32`"))
+        };
+        axes.offset =
+            offset.parts().into_iter().flat_map(|(_, parts, _)| parts).map(|(_, it)| first(&it)).try_collect()?;
+    }
+    if axes.offset.len() != rank {
+        return this.fail("value", format!("there are {rank} axes, but the offset has {}", axes.offset.len()));
+    }
+    Ok(axes)
+}
+
+/// The array that `value` is, if it has yet to be placed.
+fn unplaced<'v>(this: &Interpreter, value: &'v Value) -> Result<&'v Rc<Array>> {
+    let array = array(this, value)?;
+    this.check_mutable(None, "a field's layout")?;
+    match &*array.axes.borrow() {
+        Err(cause) if cause.code == UNPLACED => Ok(array),
+        _ => this.fail("value", "this field has been placed already"),
+    }
+}
+
+/// `place(field, shape, order, offset)`
+fn place(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let (array, shape) = (unplaced(this, &args[0])?, this.iterate(&args[1])?);
+    let axes = axes(this, shape.len(), &args[2], &args[3])?;
+    let extents = shape.iter().map(|extent| this.known_size(extent, "the length of an axis", i32::MAX as usize));
+    let extents: Vec<u32> = extents.map_ok(|extent| extent as u32).try_collect()?;
+    let size = (array.element.width() * array.scalar.bytes()) as i64;
+    if extents.iter().try_fold(size, |size, &extent| size.checked_mul(extent.into())).is_none() {
+        return this.fail("value", "this array is larger than any memory");
+    }
+    if axes.offset.iter().zip(&extents).any(|(first, &extent)| first.checked_add_unsigned(extent).is_none()) {
+        return this.fail("value", "with this offset, the field's indices do not fit in `i32`");
+    }
+    *array.axes.borrow_mut() = Ok(Axes { extents: Some(extents), ..axes });
+    Ok(Value::None)
+}
+
+/// `refuse_placement(field, feature)` makes any use of the field the error.
+fn refuse_placement(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let (array, feature) = (unplaced(this, &args[0])?, this.text(&args[1])?);
+    *array.axes.borrow_mut() = this.unsupported(&feature).map_err(Rc::from);
+    Ok(Value::None)
+}
+
+/// `window(array, start, length)`, for an array with one axis that holds those elements.
+fn window(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let array = array(this, &args[0])?;
+    let mut ty = this.array_type(array)?;
+    if ty.axes.offset != [0] || this.stage.is_on_device() {
+        return this.fail("type", "a view is of an ndarray with one axis, and is made outside kernels");
+    }
+    if this.stage.is_routine() {
+        ty.axes.extents = None;
+        return this.window(array, &args[1], &args[2]).and_then(|buffer| this.array_in(ty, buffer));
+    }
+    let whole_length = ty.axes.extents.as_ref().map_or(0, |extents| extents[0] as usize);
+    let start = this.known_size(&args[1], "the start of a view", whole_length)?;
+    ty.axes.extents = Some(vec![this.known_size(&args[2], "the size of a view", whole_length - start)? as u32]);
+    let storage = match &array.storage {
+        Storage::Window { whole, start: outer } => {
+            Storage::Window { whole: whole.clone(), start: outer + start as u32 }
+        }
+        _ => Storage::Window { whole: array.clone(), start: start as u32 },
+    };
+    Ok(Value::Array(Rc::new(Array::new(ty, storage))))
+}
+
+/// `array_layout(array)` gives the order of its axes in memory, and its offset.
+fn array_layout(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let Axes { order, offset, .. } = this.array_type(array(this, &args[0])?)?.axes;
+    let offset = offset.into_iter().map(|first| Value::Int(first.into()));
+    Ok(Value::tuple([Value::tuple(order.into_iter().map(Value::count)), Value::tuple(offset)]))
+}

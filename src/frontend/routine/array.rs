@@ -1,0 +1,86 @@
+//! The arrays that a routine makes, and views of others.
+//!
+//! Invariant: an address is the first operand of whatever adds to it, which is how the driver traces it to its array.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use crate::frontend::error::Result;
+use crate::frontend::interpreter::Interpreter;
+use crate::frontend::staged::{Array, ArrayType, RegionId};
+use crate::frontend::value::Value;
+use crate::ir::{self, Op, Scalar, ScalarOp, Type, Values};
+
+const BYTES: Type = Type::of(Scalar::I64);
+
+fn element_size(ty: &ArrayType) -> i128 {
+    (ty.element.width() * ty.scalar.bytes()) as i128
+}
+
+impl Interpreter<'_> {
+    pub(super) fn address(&mut self, buffer: ir::Value) -> ir::Value {
+        self.b().value(Op::Base, &[buffer], BYTES)
+    }
+
+    /// `extents` are in the order of memory.
+    pub(super) fn view(&mut self, ty: &ArrayType, address: ir::Value, extents: &[ir::Value]) -> ir::Value {
+        self.b().value(Op::View, &[&[address], extents].concat(), ty.buffer())
+    }
+
+    /// A new array of zeros. A field's shape stays known if it is known now.
+    pub fn temporary(&mut self, mut ty: ArrayType, shape: &[Value]) -> Result<Value> {
+        let shape: Vec<_> = shape.iter().map(|extent| self.integer(extent, "the length of an axis")).try_collect()?;
+        let (mut size, mut extents) = (Value::Int(element_size(&ty)), Values::new());
+        for extent in ty.axes.in_memory(&shape) {
+            let is_length = self.apply(ScalarOp::Le, &[Value::Int(0), extent.clone()])?;
+            self.demand(&is_length, "ValueError", &Value::str("the length of an axis cannot be negative"))?;
+            extents.extend(self.narrowed(&extent, Scalar::I32)?);
+            size = self.apply(ScalarOp::Mul, &[size, extent])?;
+        }
+        ty.axes.extents = shape.iter().map(|extent| Some(extent.as_int()? as u32)).collect();
+        let size = self.narrowed(&size, BYTES.scalar())?;
+        let address = self.b().value(Op::Temporary, &size, BYTES);
+        let buffer = self.view(&ty, address, &extents);
+        self.array_in(ty, buffer)
+    }
+
+    /// `length` elements of `whole`, which has one axis, from `start`. They have been checked to lie within it.
+    pub fn window(&mut self, whole: &Rc<Array>, start: &Value, length: &Value) -> Result<ir::Value> {
+        let (ty, buffer) = (self.array_type(whole)?, self.buffer(whole)?);
+        let (start, length) = (self.operand_as(start, BYTES.scalar())?, self.operand_as(length, Scalar::I32)?);
+        let (base, b) = (self.address(buffer), self.b());
+        let skipped = b.scalar_with(ScalarOp::Mul, start, element_size(&ty));
+        let address = b.scalar(ScalarOp::Add, &[base, skipped]);
+        Ok(self.view(&ty, address, &[length]))
+    }
+
+    /// Python's `is`, where a run-time test may have chosen either side. Gives nothing if that cannot matter.
+    pub fn routine_identity(&mut self, left: &Value, right: &Value) -> Result<Option<Value>> {
+        match (left, right) {
+            _ if left.is(right) => Ok(None),
+            (Value::Number(number), Value::Bool(_)) | (Value::Bool(_), Value::Number(number))
+                if number.scalar == Scalar::U1 =>
+            {
+                self.apply(ScalarOp::Eq, &[left.clone(), right.clone()]).map(Some)
+            }
+            (Value::Number(_), other) | (other, Value::Number(_)) if other.is_scalar() => {
+                self.not_static("a number that `is` compares")
+            }
+            (Value::Array(a), Value::Array(b)) if [a, b].iter().any(|array| !array.belongs_to_module()) => {
+                let buffers = [self.buffer(a)?, self.buffer(b)?];
+                let addresses = buffers.map(|buffer| self.address(buffer));
+                let is_same = self.b().scalar(ScalarOp::Eq, &addresses);
+                Ok(Some(Value::Number(self.number(is_same))))
+            }
+            _ => match left.parts().zip(right.parts()) {
+                Some(((a, _, a_born), (b, _, b_born)))
+                    if a == b && [a_born, b_born].contains(&Some(RegionId::NOWHERE)) =>
+                {
+                    self.not_static("an object that `is` compares")
+                }
+                _ => Ok(None),
+            },
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The statements of a routine that can depend on the run. The others are Python's own.
+
+use ruff_python_ast::{self as ast, Expr, Stmt};
+
+use super::state::{Paths, RESULT, Status};
+use crate::frontend::error::Result;
+use crate::frontend::interpreter::Interpreter;
+use crate::frontend::staged::{Text, Tone};
+use crate::frontend::value::Value;
+
+impl Interpreter<'_> {
+    /// Runs the body of a function, and gives its result.
+    pub fn routine_body(&mut self, body: &'static [Stmt]) -> Result<Value> {
+        self.set_status(Status::Running);
+        self.routine_block(body)?;
+        self.if_running(&mut |this| this.finish(Value::None))?;
+        self.read(self.frame.scope.names.get(RESULT).unwrap_or(Value::None))
+    }
+
+    pub(super) fn routine_block(&mut self, stmts: &'static [Stmt]) -> Result<()> {
+        for (position, stmt) in stmts.iter().enumerate() {
+            if self.frame.paths != Paths::only(Status::Running) {
+                return self.if_running(&mut |this| this.routine_block(&stmts[position..]));
+            }
+            self.at(stmt, |this| this.routine_statement(stmt))?;
+        }
+        Ok(())
+    }
+
+    fn routine_statement(&mut self, stmt: &'static Stmt) -> Result<()> {
+        match stmt {
+            Stmt::If(branch) => self.routine_if(Some(&branch.test), &branch.body, &branch.elif_else_clauses)?,
+            Stmt::For(each) if !each.is_async => self.routine_for(each)?,
+            Stmt::While(repeat) => self.routine_while(repeat)?,
+            Stmt::Break(_) | Stmt::Continue(_) if self.frame.routine_loops == 0 => return self.outside_loop(),
+            Stmt::Break(_) => self.set_status(Status::Broken),
+            Stmt::Continue(_) => self.set_status(Status::Continued),
+            Stmt::Return(exit) => self.eval_or_none(exit.value.as_deref()).and_then(|value| self.finish(value))?,
+            Stmt::Assert(assert) => self.routine_assert(assert)?,
+            Stmt::Raise(ast::StmtRaise { exc: Some(exception), .. }) if !self.stage.is_at_top() => {
+                let text = self.eval(exception).and_then(|exception| self.exception_text(&exception))?;
+                self.say(text, Tone::Failure)?;
+                self.set_paths(Paths::NONE);
+            }
+            Stmt::Try(_) => return self.unsupported("`try` in a routine"),
+            _ => drop(self.python_statement(stmt)?),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, result: Value) -> Result<()> {
+        self.frame.scope.names.set(RESULT, result);
+        self.set_status(Status::Returned);
+        Ok(())
+    }
+
+    /// Runs an `if`, or the `elif` or `else` that `test` and `body` belong to, with the clauses that follow it.
+    fn routine_if(
+        &mut self,
+        test: Option<&'static Expr>,
+        body: &'static [Stmt],
+        clauses: &'static [ast::ElifElseClause],
+    ) -> Result<()> {
+        let verdict = test.map_or(Ok(Value::Bool(true)), |test| self.verdict(test))?;
+        self.decide(&verdict, &mut |this| this.routine_block(body), &mut |this| match clauses.split_first() {
+            Some((next, rest)) => this.nested(|this| this.routine_if(next.test.as_ref(), &next.body, rest)),
+            None => Ok(()),
+        })
+    }
+
+    /// A `bool` or a run-time number.
+    pub(super) fn verdict(&mut self, test: &'static Expr) -> Result<Value> {
+        match self.eval(test)? {
+            number @ Value::Number(_) => Ok(number),
+            known => self.at(test, |this| this.truth(&known)).map(Value::Bool),
+        }
+    }
+
+    fn routine_assert(&mut self, assert: &'static ast::StmtAssert) -> Result<()> {
+        match self.verdict(&assert.test)? {
+            Value::Bool(true) => Ok(()),
+            Value::Bool(false) if self.stage.is_at_top() => self.fail("raised", "this assertion does not hold"),
+            verdict => self.condition(&verdict).and_then(|holds| self.require(holds, |this| this.assertion(assert))),
+        }
+    }
+
+    fn exception_text(&mut self, exception: &Value) -> Result<Text> {
+        let (name, arguments) = self.exception_parts(exception)?;
+        arguments.iter().enumerate().try_fold(Text::from(name), |text, (position, argument)| {
+            self.with_string(text.then(if position == 0 { ": " } else { ", " }), argument)
+        })
+    }
+
+    /// Assigns to an item or an attribute of `object`, which `part` gives as a place, if that is in an array. Gives
+    /// whether it was.
+    pub fn store_in_array(
+        &mut self,
+        object: &Value,
+        part: impl FnOnce(&mut Self) -> Result<Value>,
+        value: &Value,
+    ) -> Result<bool> {
+        if !object.is_place() && !matches!(object, Value::Array(_)) && object.as_struct_field().is_none() {
+            return Ok(false);
+        }
+        part(self).and_then(|place| self.store_all(&place, value.clone())).map(|()| true)
+    }
+}

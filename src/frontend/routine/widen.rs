@@ -1,0 +1,208 @@
+//! Finds the one pattern that a variable has where paths meet, and carries its value there as numbers.
+//!
+//! Invariant: patterns only widen, from a known value to a `bool`, an `int` and a `float`, and last to poison. So a
+//! loop's patterns settle.
+
+use indexmap::IndexMap;
+
+use super::state::{Key, RESULT, State};
+use crate::frontend::error::Result;
+use crate::frontend::interpreter::Interpreter;
+use crate::frontend::pattern::{Group, Leaf, Pattern};
+use crate::frontend::staged::{ArrayType, Axes, Storage, promote};
+use crate::frontend::value::Value;
+use crate::ir::{self, Scalar, Type, Values};
+
+pub type Patterns = IndexMap<Key, Pattern>;
+
+impl Leaf {
+    /// An array is carried as its address, then the extents that its type leaves open.
+    pub(super) fn carried_types(&self) -> Vec<Type> {
+        let Self::Array(ArrayType { axes, .. }) = self else { return self.types() };
+        let open = if axes.extents.is_some() { 0 } else { axes.rank() };
+        [vec![Type::of(Scalar::I64)], vec![Type::INDEX; open]].concat()
+    }
+
+    fn widest(&self, other: &Self) -> Option<Self> {
+        match (self, other) {
+            _ if self == other => Some(self.clone()),
+            (&Self::Numbers(a, shape), &Self::Numbers(b, other)) => (shape == other)
+                .then(|| Self::Numbers(if promote(a, b).is_float() { Scalar::F64 } else { Scalar::I64 }, shape)),
+            (Self::Array(a), Self::Array(b)) => {
+                let extents = a.axes.extents.clone().filter(|_| a.axes.extents == b.axes.extents);
+                let [a, b] = [a, b].map(|it| ArrayType {
+                    is_field: a.is_field && b.is_field,
+                    axes: Axes { extents: extents.clone(), ..it.axes.clone() },
+                    ..it.clone()
+                });
+                (a == b).then_some(Self::Array(a))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Pattern {
+    fn describe(&self) -> String {
+        match self {
+            Self::Known(value) => value.describe(),
+            Self::Leaf(Leaf::Numbers(_, shape)) => shape.to_string(),
+            Self::Leaf(Leaf::Array(it)) => {
+                format!("a {}-axis array of {}", it.axes.rank(), it.element.element(it.scalar))
+            }
+            Self::Group(Group::Object(class), _) => format!("an instance of `{}`", class.name),
+            Self::Group(_, parts) => format!("a sequence of {}", parts.len()),
+        }
+    }
+}
+
+impl Interpreter<'_> {
+    /// Widens `patterns` to take in `state`, whose region may have been closed.
+    pub(super) fn admit(
+        &mut self,
+        patterns: &mut Patterns,
+        state: &State,
+        keys: impl IntoIterator<Item = Key>,
+    ) -> Result<()> {
+        for key in keys {
+            let Some(value) = state.get(key) else { continue };
+            let subject = match key {
+                Key::Value(RESULT) => "the result".into(),
+                Key::Value(name) | Key::IsBound(name) => format!("`{name}`"),
+            };
+            let pattern = self.pattern_of(&value)?;
+            let pattern = match patterns.get(&key) {
+                Some(earlier) => self.widest(earlier, &pattern, &subject)?,
+                None => pattern,
+            };
+            patterns.insert(key, pattern);
+        }
+        Ok(())
+    }
+
+    /// The value itself, less what was computed in a region that has been closed.
+    pub(super) fn pattern_of(&mut self, value: &Value) -> Result<Pattern> {
+        let has_escaped = |entry: &Value| match entry {
+            Value::Number(number) => !self.stage.can_use(number.region),
+            Value::Array(array) => {
+                matches!(array.storage, Storage::Buffer { region, .. } if !self.stage.can_use(region))
+            }
+            _ => false,
+        };
+        if value.entries().iter().any(has_escaped) {
+            return self.leaf_of(value).map(Pattern::Leaf);
+        }
+        let Some((group, parts, _)) = value.parts().filter(|it| it.2.is_some_and(|born| !self.stage.can_use(born)))
+        else {
+            return Ok(Pattern::Known(value.clone()));
+        };
+        let parts = parts.iter().map(|(name, part)| Ok((*name, self.nested(|this| this.pattern_of(part))?)));
+        let parts: Vec<_> = parts.collect::<Result<_>>()?;
+        let is_known = parts.iter().all(|(_, part)| matches!(part, Pattern::Known(_)));
+        Ok(if is_known { Pattern::Known(value.clone()) } else { Pattern::Group(group, parts) })
+    }
+
+    /// For a number, a vector, a matrix or an array.
+    pub(super) fn leaf_of(&self, value: &Value) -> Result<Leaf> {
+        match value {
+            Value::Array(array) => self.array_type(array).map(Leaf::Array),
+            _ => Ok(Leaf::Numbers(self.scalar_of(value)?, value.shape())),
+        }
+    }
+
+    /// It is poison, or has some, where `subject` cannot be both.
+    pub(super) fn widest(&mut self, a: &Pattern, b: &Pattern, subject: &str) -> Result<Pattern> {
+        match (a, b) {
+            _ if a == b => return Ok(a.clone()),
+            (poison @ Pattern::Known(Value::Poison(_)), _) | (_, poison @ Pattern::Known(Value::Poison(_))) => {
+                return Ok(poison.clone());
+            }
+            _ => {}
+        }
+        match (self.opened(a)?, self.opened(b)?) {
+            (Pattern::Leaf(a), Pattern::Leaf(b)) if let Some(leaf) = a.widest(&b) => Ok(Pattern::Leaf(leaf)),
+            (Pattern::Group(group, a), Pattern::Group(other, b))
+                if group == other && a.iter().map(|part| part.0).eq(b.iter().map(|part| part.0)) =>
+            {
+                let parts = a
+                    .iter()
+                    .zip(&b)
+                    .map(|((name, a), (_, b))| Ok((*name, self.nested(|this| this.widest(a, b, subject))?)));
+                Ok(Pattern::Group(group, parts.collect::<Result<_>>()?))
+            }
+            (a, b) => {
+                let message =
+                    format!("{subject} is {} on one path through this, and {} on another", a.describe(), b.describe());
+                let help =
+                    "a run-time test can choose between numbers, arrays of one type, and tuples or structs of those";
+                Ok(Pattern::Known(Value::Poison(self.error("not-static", message).help(help).into())))
+            }
+        }
+    }
+
+    /// One step less known. A list or a record is opened only if nothing can change it any more, as it will be copied.
+    fn opened(&self, pattern: &Pattern) -> Result<Pattern> {
+        let Pattern::Known(value) = pattern else { return Ok(pattern.clone()) };
+        if value.is_numeric() || matches!(value, Value::Array(_)) {
+            return self.leaf_of(value).map(Pattern::Leaf);
+        }
+        let is_record = |group: &Group| match group {
+            Group::Object(class) => class.is_record() || value.as_struct_field().is_some(),
+            _ => true,
+        };
+        Ok(match value.parts() {
+            Some((group, parts, born)) if is_record(&group) && born.is_none_or(|born| !self.stage.can_use(born)) => {
+                Pattern::Group(group, parts.into_iter().map(|(name, part)| (name, Pattern::Known(part))).collect())
+            }
+            _ => pattern.clone(),
+        })
+    }
+
+    /// The numbers that carry `value`, or zeros if there is none.
+    pub(super) fn carry(&mut self, pattern: &Pattern, value: Option<&Value>) -> Result<Values> {
+        let mut carried = Values::new();
+        self.scatter(pattern, value, &mut |this, leaf, part| {
+            match (leaf, part) {
+                (Leaf::Numbers(scalar, _), Some(part)) => carried.extend(this.narrowed(part, *scalar)?),
+                (Leaf::Array(_), Some(Value::Array(array))) => {
+                    let (buffer, open) = (this.buffer(array)?, leaf.carried_types().len() - 1);
+                    carried.push(this.address(buffer));
+                    carried.extend((0..open).map(|axis| this.b().extent(buffer, axis as u8)));
+                }
+                _ => carried.extend(leaf.carried_types().into_iter().map(|ty| this.b().number(ty, 0))),
+            }
+            Ok(())
+        })?;
+        Ok(carried)
+    }
+
+    /// Undoes [`Self::carry`], from the front of `carried`.
+    pub(super) fn receive(&mut self, pattern: &Pattern, carried: &mut &[ir::Value]) -> Result<Value> {
+        self.gather(pattern, &mut |this, leaf| {
+            let own = carried.split_off(..leaf.carried_types().len()).expect("each leaf has its values");
+            match leaf {
+                Leaf::Numbers(_, shape) => Ok(this.numbers(*shape, own)),
+                Leaf::Array(ty) => {
+                    let known = ty.axes.extents.iter().flat_map(|extents| ty.axes.in_memory(extents));
+                    let extents: Values =
+                        known.map(|extent| this.b().index(extent as i32)).chain(own[1..].iter().copied()).collect();
+                    let buffer = this.view(ty, own[0], &extents);
+                    this.array_in(ty.clone(), buffer)
+                }
+            }
+        })
+    }
+
+    pub(super) fn carry_all(&mut self, patterns: &Patterns, state: &State) -> Result<Values> {
+        let carried = patterns.iter().map(|(&key, pattern)| self.carry(pattern, state.get(key).as_ref()));
+        Ok(carried.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    pub(super) fn receive_all(
+        &mut self,
+        patterns: &Patterns,
+        mut carried: &[ir::Value],
+    ) -> Result<IndexMap<Key, Value>> {
+        patterns.iter().map(|(&key, pattern)| Ok((key, self.receive(pattern, &mut carried)?))).collect()
+    }
+}

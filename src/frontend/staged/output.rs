@@ -1,0 +1,61 @@
+//! What all the functions of a compilation share.
+//!
+//! Invariant: an array joins the IR module only when it is exported or used, so a bundle holds no others. One that is
+//! exported is row-major, as the host expects.
+
+use indexmap::IndexSet;
+use qdc_bundle::{Log, Message};
+
+use super::array::Storage;
+use super::{Array, ArrayType, Axes, RegionId, Shape};
+use crate::frontend::kernel::Specialisation;
+use crate::ir::{self, FieldId, FuncId, Function, Scalar};
+
+#[derive(Default)]
+pub struct Output {
+    pub module: ir::Module,
+    /// The host's view of each of `module.fields`.
+    pub fields: Vec<qdc_bundle::Field>,
+    pub messages: IndexSet<Message>,
+    pub log: Option<FieldId>,
+    pub kernels: Vec<Specialisation>,
+    pub last_region: RegionId,
+}
+
+impl Output {
+    /// Exports an array of the module, unless it has been exported already. Gives the name that it has in the bundle.
+    pub fn export_field(&mut self, array: &Array, mut ty: ArrayType, name: &str) -> Option<&str> {
+        let Storage::Module(id) = &array.storage else { return None };
+        ty.axes.order.sort();
+        *array.axes.borrow_mut() = Ok(ty.axes.clone());
+        let id = *id.get_or_init(|| self.add_field(&ty, Some(name)));
+        Some(&self.module.fields[id].name)
+    }
+
+    pub(super) fn add_field(&mut self, ty: &ArrayType, export: Option<&str>) -> FieldId {
+        // No member's name is a number.
+        let name = export.map_or_else(|| format!("private.{}", self.fields.len()), str::to_owned);
+        let shape = ty.axes.in_memory(ty.axes.extents.as_ref().expect("the module's arrays have known shapes"));
+        let (element, offset) = (ty.element.element(ty.scalar), ty.axes.in_memory(&ty.axes.offset));
+        let width = element.width() as u32;
+        let field = ir::Field { name: name.clone(), scalar: ty.scalar, width, shape: shape.clone() };
+        self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape, offset });
+        self.module.fields.push(field)
+    }
+
+    /// The field that tasks write their messages to, and its type.
+    pub(super) fn log(&mut self) -> (FieldId, ir::Type) {
+        let axes = Axes { extents: Some(vec![Log::WORDS]), ..Axes::row_major(1) };
+        let ty = ArrayType { scalar: Scalar::U32, element: Shape::Scalar, is_field: true, axes };
+        let id = self.log.unwrap_or_else(|| self.add_field(&ty, None));
+        (*self.log.insert(id), ty.buffer())
+    }
+
+    /// Changes the function's name if another has it.
+    pub fn add_function(&mut self, mut function: Function) -> FuncId {
+        if self.module.function_named(&function.name).is_some() {
+            function.name = format!("{}~{}", function.name, self.module.functions.len());
+        }
+        self.module.functions.push(function)
+    }
+}
