@@ -125,7 +125,7 @@ impl Stage {
             Self::Tasks => vec![OFFLOAD],
             Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, GUARD], TIDY].concat(),
             Self::Grid => [&[GRID, GUARD], TIDY].concat(),
-            Self::Shader => [&[FLATTEN, GRID, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat(),
+            Self::Shader => [&[FLATTEN, DCE, GRID, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat(),
         }
     }
 
