@@ -6,12 +6,13 @@ use inkwell::OptimizationLevel;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{FlagBehavior, Module};
 use inkwell::passes::PassBuilderOptions;
+use inkwell::support::error_handling::install_fatal_error_handler;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use inkwell::values::{FunctionValue, InstructionOpcode};
 use object::{Object, ObjectSymbol};
 use qdc_bundle::abi::BLOCK_THREADS;
 
-use super::{Output, Platform};
+use super::{Output, Platform, complaints};
 
 /// Our own passes have inlined, vectorised and removed redundancy. These only tidy up after the lowering, and none
 /// of them can introduce a call, as `loop-idiom` and `memcpyopt` would.
@@ -37,6 +38,8 @@ impl Machine {
             Target::initialize_aarch64(&config);
             Target::initialize_nvptx(&config);
             Target::initialize_amd_gpu(&config);
+            // SAFETY: it runs once, so no handler is installed yet.
+            unsafe { install_fatal_error_handler(complaints::report_fatal) };
         });
         let (cpu, features) = match platform {
             Platform::Cpu(cpu) => (cpu.processor().into(), cpu.features().into()),
@@ -57,6 +60,10 @@ impl Machine {
     }
 
     pub fn compile(&self, module: &Module, output: Output) -> Result<Vec<u8>, String> {
+        complaints::heeding(module.get_context(), || self.optimize_and_generate(module, output))
+    }
+
+    fn optimize_and_generate(&self, module: &Module, output: Output) -> Result<Vec<u8>, String> {
         module.set_triple(&self.llvm.get_triple());
         module.set_data_layout(&self.llvm.get_target_data().get_data_layout());
         if let Platform::Cpu(cpu) = self.platform {

@@ -6,6 +6,7 @@
 mod address;
 mod arithmetic;
 mod atomic;
+mod complaints;
 mod cpu;
 mod emit;
 mod function;
