@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::report::Reporter;
+use self::report::{MessageFormat, Reporter};
 use crate::diagnostic::Diagnostic;
 use crate::driver::with_deep_stack;
 
@@ -24,26 +24,48 @@ use crate::driver::with_deep_stack;
 #[command(name = "qdc", version)]
 enum Command {
     /// Compile a module to a bundle
-    Build(build::Args),
+    Build(Diagnosed<build::Args>),
     /// Report a module's errors without generating code
-    Check(check::Args),
+    Check(Diagnosed<check::Args>),
     /// Run one entry of a module or a bundle
-    Run(run::Args),
+    Run(Diagnosed<run::Args>),
     /// Show what a bundle holds
     Inspect(inspect::Args),
     /// List this machine's devices, and say which one the loader would take
     Devices(devices::Args),
 }
 
+/// The arguments of a command whose diagnostics a program may want to read.
+#[derive(clap::Args)]
+struct Diagnosed<A: clap::Args> {
+    #[command(flatten)]
+    args: A,
+    /// How to write errors, warnings and notes to standard error
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "human")]
+    message_format: MessageFormat,
+}
+
+impl Command {
+    fn message_format(&self) -> MessageFormat {
+        match self {
+            Self::Build(Diagnosed { message_format, .. })
+            | Self::Check(Diagnosed { message_format, .. })
+            | Self::Run(Diagnosed { message_format, .. }) => *message_format,
+            Self::Inspect(_) | Self::Devices(_) => MessageFormat::Human,
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
     let command = Command::parse();
-    std::panic::set_hook(Box::new(|panic| Reporter::default().show(&Diagnostic::internal(panic.to_string()))));
+    let format = command.message_format();
+    std::panic::set_hook(Box::new(move |panic| Reporter::new(format).show(&Diagnostic::internal(panic.to_string()))));
     let succeeded = with_deep_stack(|| {
-        let mut reporter = Reporter::default();
+        let mut reporter = Reporter::new(format);
         let outcome = match command {
-            Command::Build(args) => args.run(&mut reporter),
-            Command::Check(args) => args.run(&mut reporter),
-            Command::Run(args) => args.run(&mut reporter),
+            Command::Build(Diagnosed { args, .. }) => args.run(&mut reporter),
+            Command::Check(Diagnosed { args, .. }) => args.run(&mut reporter),
+            Command::Run(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Inspect(args) => args.run(&mut reporter),
             Command::Devices(args) => args.run(),
         };

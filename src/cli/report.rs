@@ -9,15 +9,31 @@ use crate::driver::write_atomically;
 
 pub type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
-#[derive(Default)]
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum MessageFormat {
+    /// Text that quotes the source
+    Human,
+    /// One JSON object on each line
+    Json,
+}
+
 pub struct Reporter {
     pub sources: Sources,
+    format: MessageFormat,
 }
 
 impl Reporter {
+    pub fn new(format: MessageFormat) -> Self {
+        Self { sources: Sources::default(), format }
+    }
+
     pub fn show(&self, diagnostic: &Diagnostic) {
         let wants_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
-        let text = diagnostic.render(&self.sources, if wants_colour { Style::Colour } else { Style::Plain });
+        let text = match self.format {
+            MessageFormat::Human if wants_colour => diagnostic.render(&self.sources, Style::Colour),
+            MessageFormat::Human => diagnostic.render(&self.sources, Style::Plain),
+            MessageFormat::Json => diagnostic.to_json(&self.sources),
+        };
         // There is nowhere left to report that this failed.
         let _ = writeln!(io::stderr(), "{text}");
     }

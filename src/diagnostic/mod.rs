@@ -1,7 +1,9 @@
 //! What the compiler tells its user.
 //!
-//! Invariant: a diagnostic is data, in the user's terms and never in the IR's. Only [`Diagnostic::render`] makes text.
+//! Invariant: a diagnostic is data, in the user's terms and never in the IR's. Only [`Diagnostic::render`] and
+//! [`Diagnostic::to_json`] make text.
 
+mod json;
 mod render;
 mod source;
 
@@ -13,6 +15,16 @@ pub enum Severity {
     Error,
     Warning,
     Note,
+}
+
+impl Severity {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
 }
 
 /// A stretch of source, and what to say about it.

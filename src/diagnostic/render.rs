@@ -28,14 +28,14 @@ impl Diagnostic {
             let gap = Report::new(format!("{} more steps are not shown", hidden.len()), &[], sources);
             steps.splice(hidden, [gap]);
         }
-        let (word, severity) = match self.severity {
-            Severity::Error => ("error", miette::Severity::Error),
-            Severity::Warning => ("warning", miette::Severity::Warning),
-            Severity::Note => ("note", miette::Severity::Advice),
+        let severity = match self.severity {
+            Severity::Error => miette::Severity::Error,
+            Severity::Warning => miette::Severity::Warning,
+            Severity::Note => miette::Severity::Advice,
         };
         let report = Report {
             severity,
-            code: Some(format!("{word}[{}]", self.code)),
+            code: Some(format!("{}[{}]", self.severity.name(), self.code)),
             help: self.help.clone(),
             steps,
             ..Report::new(self.message.clone(), &here, sources)

@@ -47,6 +47,14 @@ impl Sources {
 
     /// The line on which `span` starts, counting from 1.
     pub fn line(&self, span: Span) -> usize {
-        self.text(span.file).as_bytes()[..span.start as usize].iter().filter(|&&byte| byte == b'\n').count() + 1
+        self.position(span.file, span.start).0
+    }
+
+    /// The line and the column of the byte at `offset`, counting from 1. A column counts characters.
+    pub fn position(&self, file: FileId, offset: u32) -> (usize, usize) {
+        let text = self.text(file);
+        let before = &text[..text.floor_char_boundary(offset as usize)];
+        let on_line = before.chars().rev().take_while(|&character| character != '\n');
+        (before.matches('\n').count() + 1, on_line.count() + 1)
     }
 }

@@ -77,6 +77,66 @@ def test_a_failed_build_names_the_line_and_keeps_the_old_bundle(tmp_path):
     assert sorted(os.listdir()) == ["sim.qd.py", "sim.qdb", "x.npy", "y.npy"]
 
 
+def diagnostics(*arguments, status=1):
+    return [json.loads(line) for line in qdc(*arguments, "--message-format", "json", status=status).stderr.splitlines()]
+
+
+def place(file, line, start, end, text=""):
+    return {"file": file, "start": {"line": line, "column": start}, "end": {"line": line, "column": end}, "text": text}
+
+
+@pytest.mark.parametrize("command", [["build"], ["check"], ["run", "scale"]])
+@pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_a_json_diagnostic_counts_characters_however_the_file_is_saved(tmp_path, command, mark, newline):
+    source = SOURCE.replace("array[i, 0]", "array[len('é漢🙂'), größe]")
+    (tmp_path / "sïm.qd.py").write_bytes((mark + source.replace("\n", newline)).encode())
+    arguments = [command[0], "sïm.qd.py", *command[1:]]
+    [error] = diagnostics(*arguments)
+    assert "größe" in error.pop("message")
+    assert error.pop("rendered") + "\n" == qdc(*arguments, status=1).stderr
+    assert error == {
+        "severity": "error",
+        "code": "undefined-name",
+        "help": None,
+        "labels": [place("sïm.qd.py", 10, 30, 35)],
+        "trace": [place("sïm.qd.py", 18, 12, 20, "`at` is called here")],
+    }
+
+
+def test_a_byte_order_mark_takes_no_column_and_a_place_may_span_lines(tmp_path):
+    (tmp_path / "sim.qd.py").write_bytes("\ufeffraise ValueError(\r\n\t'é')\r\n".encode())
+    [label] = diagnostics("check", "sim.qd.py")[0]["labels"]
+    assert (label["start"], label["end"]) == ({"line": 1, "column": 1}, {"line": 2, "column": 6})
+
+
+def test_json_has_a_line_for_each_warning_and_note(tmp_path):
+    wide = "@qd.kernel\ndef wide(v: qd.f64) -> qd.f64:\n    return v * v\n"
+    (tmp_path / "sim.qd.py").write_text(f"{SOURCE}qd.static_print('two\\nlines')\n{wide}")
+    note, warning = diagnostics("build", "sim.qd.py", status=0)
+    assert (note["severity"], note["message"]) == ("note", "two\nlines")
+    assert warning["severity"] == "warning" and "Metal" in warning["message"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "files"),
+    [
+        (["check", "missing.qd.py"], "unreadable", []),
+        (["run", "sim.qd.py", "scale", "--arch", "interp"], "bad-argument", []),
+        (["check", "sim.qd.py", "-D", "sim.SCALE=1 +"], "syntax", ["-D sim.SCALE"]),
+    ],
+)
+def test_json_covers_faults_outside_the_module(arguments, code, files):
+    [error] = diagnostics(*arguments)
+    assert (error["code"], [label["file"] for label in error["labels"]]) == (code, files)
+
+
+def test_json_covers_a_panic():
+    """With too little address space for the compiler's stack, it panics."""
+    command = ["sh", "-c", 'ulimit -v 900000; exec "$@"', "sh", QDC, "check", "sim.qd.py", "--message-format=json"]
+    error = json.loads(subprocess.run(command, capture_output=True).stderr)
+    assert error["code"] == "internal" and "report" in error["help"]
+
+
 def test_a_build_does_not_overwrite_its_source():
     assert "would be lost" in qdc("build", "sim.qd.py", "--target", "cpu", "-o", "./sim.qd.py", status=1).stderr
     assert read("sim.qd.py") == SOURCE.encode()
