@@ -124,7 +124,8 @@ fn evaluation_always_ends() {
 fn the_library_has_every_op_that_asks_for_it() {
     let mut library = Library::default();
     for (&op, &scalar) in itertools::iproduct!(ScalarOp::ALL, Scalar::ALL) {
-        if op.accepts(scalar) && op.is_library(scalar) {
+        // An `f16` has been widened before the library is asked.
+        if op.accepts(scalar) && op.is_library(scalar) && scalar != Scalar::F16 {
             let function = library.function(op, scalar);
             ir::verify(&Module::default(), &function).unwrap();
             assert!(!function.body.any(&mut |inst| inst.loc.is_some()));

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use half::f16;
+
 use super::Scalar;
 
 /// Invariant: the bits above the type's width are zero, so equal constants compare and hash alike.
@@ -25,6 +27,7 @@ impl Const {
     /// Wraps to an integer type, or rounds to a float type.
     pub fn int(scalar: Scalar, value: i128) -> Self {
         match scalar {
+            Scalar::F16 => Self::float(scalar, value as f64),
             Scalar::F32 => Self::from_bits(scalar, (value as f32).to_bits().into()),
             Scalar::F64 => Self::from_bits(scalar, (value as f64).to_bits()),
             _ => Self::from_bits(scalar, value as u64),
@@ -34,6 +37,7 @@ impl Const {
     /// Rounds to a float type, or truncates to an integer type.
     pub fn float(scalar: Scalar, value: f64) -> Self {
         match scalar {
+            Scalar::F16 => Self::from_bits(scalar, f16::from_f64(scalar.nearest(value)).to_bits().into()),
             Scalar::F32 => Self::from_bits(scalar, (value as f32).to_bits().into()),
             Scalar::F64 => Self::from_bits(scalar, value.to_bits()),
             _ => Self::int(scalar, value as i128),
@@ -75,6 +79,7 @@ impl Const {
     /// The value of a float; an integer is rounded.
     pub fn as_float(self) -> f64 {
         match self.scalar {
+            Scalar::F16 => f16::from_bits(self.bits as u16).into(),
             Scalar::F32 => f32::from_bits(self.bits as u32).into(),
             Scalar::F64 => f64::from_bits(self.bits),
             _ => self.as_int() as f64,
@@ -102,7 +107,7 @@ impl Const {
         }
         match scalar {
             Scalar::F32 => text.parse::<f32>().ok().map(|value| Self::float(scalar, value.into())),
-            Scalar::F64 => text.parse().ok().map(|value| Self::float(scalar, value)),
+            Scalar::F16 | Scalar::F64 => text.parse().ok().map(|value| Self::float(scalar, value)),
             _ => {
                 let value = text.parse().ok()?;
                 Some(Self::int(scalar, value)).filter(|constant| constant.as_int() == value)
@@ -115,7 +120,7 @@ impl fmt::Display for Const {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.scalar {
             _ if self.as_float().is_nan() => write!(f, "{:#x}", self.bits),
-            Scalar::F32 => write!(f, "{:?}", self.as_float() as f32),
+            Scalar::F16 | Scalar::F32 => write!(f, "{:?}", self.as_float() as f32),
             Scalar::F64 => write!(f, "{:?}", self.as_float()),
             _ => write!(f, "{}", self.as_int()),
         }

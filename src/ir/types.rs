@@ -75,6 +75,7 @@ impl Type {
     /// An integer type that holds the bits of this number type.
     pub fn as_bits(self) -> Self {
         match self.scalar() {
+            Scalar::F16 => self.with_scalar(Scalar::U16),
             Scalar::F32 => self.with_scalar(Scalar::U32),
             Scalar::F64 => self.with_scalar(Scalar::U64),
             _ => self,

@@ -107,13 +107,18 @@ fn float_with_constant(b: &mut Builder, op: ScalarOp, x: Value, y: Const) -> Opt
     match op {
         ScalarOp::Pow if value == 0.0 => Some(b.number(ty, 1)),
         ScalarOp::Pow if value == 1.0 || value == 2.0 => Some(power(b, x, value as u64)),
-        // Only a power of two has an exact reciprocal, and only one of moderate size has it in every type.
-        ScalarOp::Div if libm::frexp(value).0.abs() == 0.5 && libm::frexp(value).1.abs() < 100 => {
+        ScalarOp::Div if has_exact_reciprocal(y) => {
             let reciprocal = b.repeated(Const::float(y.scalar(), 1.0 / value), ty.lanes());
             Some(b.scalar(ScalarOp::Mul, &[x, reciprocal]))
         }
         _ => None,
     }
+}
+
+/// Only a power of two has, and only one of moderate size: a GPU may flush a subnormal to zero.
+fn has_exact_reciprocal(float: Const) -> bool {
+    let (fraction, exponent) = libm::frexp(float.as_float());
+    fraction.abs() == 0.5 && exponent.abs() < if float.scalar() == Scalar::F16 { 14 } else { 100 }
 }
 
 fn int_with_constant(b: &mut Builder, op: ScalarOp, x: Value, y: Const) -> Option<Value> {

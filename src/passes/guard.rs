@@ -3,8 +3,9 @@
 //! Afterwards no divisor is zero, no quotient overflows, and every shift count is less than the width. A float
 //! becomes a narrow integer by way of `i32`, so that it wraps where some instructions would saturate.
 
+use crate::ir::Scalar::{I8, I16, I32, U8, U16};
 use crate::ir::ScalarOp::{And, Div, Eq, Or, Rem, Shl, Shr};
-use crate::ir::{Builder, Const, Function, Inst, Op, Rewrite, Scalar, Value};
+use crate::ir::{Builder, Const, Function, Inst, Op, Rewrite, Value};
 
 pub fn run(function: &mut Function) {
     Guard.run(function);
@@ -16,9 +17,9 @@ impl Rewrite for Guard {
     fn inst(&mut self, b: &mut Builder, mut inst: Inst) {
         if let (Op::Cast, [x]) = (inst.op, inst.operands.as_mut_slice())
             && b.ty(*x).scalar().is_float()
-            && matches!(b.ty(inst.results[0]).scalar().bits(), 8 | 16)
+            && matches!(b.ty(inst.results[0]).scalar(), I8 | U8 | I16 | U16)
         {
-            *x = b.cast(*x, Scalar::I32);
+            *x = b.cast(*x, I32);
         }
         if let (Op::Scalar(op), [x, y]) = (inst.op, inst.operands.as_mut_slice()) {
             let scalar = b.ty(*x).scalar();

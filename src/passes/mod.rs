@@ -12,6 +12,7 @@ mod expand;
 mod fold;
 mod gpu;
 mod guard;
+mod half;
 mod inline;
 mod licm;
 mod offload;
@@ -19,6 +20,7 @@ mod overlap;
 mod promote;
 mod reduce;
 mod relax;
+mod retry;
 mod simplify;
 mod totals;
 mod vectorize;
@@ -28,6 +30,7 @@ use qdc_bundle::VectorLevel;
 pub use gpu::Gpu;
 pub use vectorize::count_name;
 
+use self::half::lower::Casts;
 use crate::diagnostic::Diagnostic;
 use crate::frontend::Library;
 use crate::ir::{self, Function, FunctionKind, Module};
@@ -71,6 +74,12 @@ const FLATTEN: Pass = Pass { name: "flatten", run: |module, _| gpu::flatten::run
 const GRID: Pass =
     Pass { name: "grid", run: |module, cx| on_device(module, |function| gpu::grid::run(function, cx.gpu)) };
 const GUARD: Pass = Pass { name: "guard", run: |module, _| on_device(module, guard::run) };
+const HALF_FOR_CPU: Pass = Pass {
+    name: "half-for-cpu",
+    run: |module, cx| lower_half(module, if cx.level == VectorLevel::Sse2 { Casts::Emulated } else { Casts::Native }),
+};
+const HALF_FOR_GRID: Pass = Pass { name: "half-for-grid", run: |module, _| lower_half(module, Casts::Native) };
+const HALF_FOR_SHADER: Pass = Pass { name: "half-for-shader", run: |module, _| lower_half(module, Casts::Emulated) };
 const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::run(module) };
 const INTEGERS: Pass = Pass { name: "integers", run: |module, _| on_device(module, gpu::integers::run) };
 const LICM: Pass = Pass { name: "licm", run: |module, _| licm::run(module) };
@@ -82,6 +91,7 @@ const RELAX: Pass =
     Pass { name: "relax", run: |module, cx| on_device(module, |function| relax::run(function, cx.floats)) };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: |module, _| simplify::run(module) };
 const VECTORIZE: Pass = Pass { name: "vectorize", run: vectorize::run };
+const WIDEN: Pass = Pass { name: "widen", run: |module, _| on_device(module, half::widen::run) };
 const WORDS: Pass = Pass { name: "words", run: |module, cx| on_device(module, |task| gpu::words::run(task, cx.gpu)) };
 
 /// Clears up after any other pass. CSE comes twice, as it exposes constants to folding and meets what LICM moves.
@@ -121,11 +131,13 @@ impl Stage {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, DEMOTE], TIDY, TIDY].concat(),
-            Self::Expanded => [&[REDUCE, DEMOTE, RELAX, EXPAND, INLINE], TIDY].concat(),
+            Self::Expanded => [&[REDUCE, DEMOTE, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
             Self::Tasks => vec![OFFLOAD],
-            Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, GUARD], TIDY].concat(),
-            Self::Grid => [&[GRID, GUARD], TIDY].concat(),
-            Self::Shader => [&[FLATTEN, DCE, GRID, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat(),
+            Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, GUARD], TIDY].concat(),
+            Self::Grid => [&[GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
+            Self::Shader => {
+                [&[FLATTEN, DCE, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat()
+            }
         }
     }
 
@@ -153,6 +165,10 @@ impl Pass {
 pub fn verify(module: &Module, culprit: &str) -> Result<(), Box<Diagnostic>> {
     let verified = module.functions.values().try_for_each(|function| ir::verify(module, function));
     verified.map_err(|error| Diagnostic::internal(format!("{culprit} made invalid IR {error}")).into())
+}
+
+fn lower_half(module: &mut Module, casts: Casts) {
+    on_device(module, |function| half::lower::run(function, casts));
 }
 
 fn each(module: &mut Module, pass: impl FnMut(&mut Function)) {

@@ -1,7 +1,10 @@
 //! The private totals that stand in for [`Op::Accumulate`] while a thread runs its share of a loop.
+//!
+//! The total of an `f16` is an `f32` until it is published: an `f16` stops counting ones at 2048.
 
 use indexmap::IndexMap;
 
+use super::half::computed_in;
 use crate::ir::{Builder, Const, Op, Scalar, ScalarOp, Type, Value};
 
 /// For each pointer and op that is accumulated: a local for each number of lanes on which the body is emitted.
@@ -22,6 +25,7 @@ pub fn identity(op: ScalarOp, scalar: Scalar) -> Const {
 impl Totals {
     /// Adds `value` to its total, in the lanes that `mask` allows.
     pub fn add(&mut self, b: &mut Builder, op: ScalarOp, pointer: Value, value: Value, mask: Option<Value>) {
+        let value = b.cast(value, computed_in(b.ty(value).scalar()));
         let ty = b.ty(value);
         let total = *self.0.entry((pointer, op)).or_default().entry(ty.lanes()).or_insert_with(|| {
             b.hoisted(|b| {
@@ -39,7 +43,7 @@ impl Totals {
 
     pub fn collect(self, b: &mut Builder) -> Vec<Total> {
         let collect = |((pointer, op), totals): (_, IndexMap<u8, Value>)| {
-            let scalar = b.ty(pointer).scalar();
+            let scalar = computed_in(b.ty(pointer).scalar());
             let nothing = b.constant(identity(op, scalar));
             let value = totals.into_iter().fold(nothing, |sum, (lanes, total)| {
                 let lanes = b.value(Op::Load, &[total], Type::of(scalar).with_lanes(lanes));
@@ -62,6 +66,9 @@ impl Total {
             let bits = [self.value, b.constant(nothing)].map(|value| b.bits(value));
             b.scalar(ScalarOp::Ne, &bits)
         };
-        b.when(is_news, |b| _ = b.atomic(self.op, self.pointer, &[self.value]));
+        b.when(is_news, |b| {
+            let value = b.cast(self.value, b.ty(self.pointer).scalar());
+            b.atomic(self.op, self.pointer, &[value]);
+        });
     }
 }

@@ -12,7 +12,7 @@ from _qdc import iteration_state, numeric, random_seed, scalar_type, static
 from ._arrays import field
 from ._decorators import func
 from ._ops import cast, cos, log, sqrt
-from ._scalars import f32, f64, i64, u1, u32, u64
+from ._scalars import f16, f32, f64, i64, u1, u32, u64
 from .types import Template, is_real
 
 # The fewest that pass TestU01's BigCrush, by the paper.
@@ -29,8 +29,8 @@ def random(dtype=float):
     """A real in [0, 1), or an integer with all its bits random."""
     t = scalar_type(dtype)
     low, high = _draw()
-    if t == f32:
-        return _fraction(low, f32)
+    if t in (f16, f32):
+        return _fraction(low, t)
     if t == f64:
         return _fraction(_joined(low, high), f64)
     return cast(_joined(low, high) if t in (i64, u64) else low & u32(1) if t == u1 else low, t)
@@ -40,14 +40,16 @@ def randn(dt=None):
     """A standard normal, by the Box-Muller transform."""
     t = scalar_type(float if dt is None else dt)
     if not is_real(t):
-        raise TypeError(f"`qd.randn` gives `qd.f32` or `qd.f64`, and not `{t}`")
+        raise TypeError(f"`qd.randn` gives a real, and not `{t}`")
+    if t == f16:
+        return cast(randn(f32), f16)
     radial, angular = [_fraction(word, f32) for word in _draw()] if t == f32 else [random(t), random(t)]
     return sqrt(-2 * log(1 - radial)) * cos(t(tau) * angular)
 
 
 def _fraction(bits, t):
     """Takes only as many of the top bits as `t` holds, so that nothing rounds up to 1."""
-    width, digits = (32, 24) if t == f32 else (64, 53)
+    width, digits = {f16: (32, 11), f32: (32, 24), f64: (64, 53)}[t]
     return cast(bits >> (width - digits), t) * t(2.0**-digits)
 
 

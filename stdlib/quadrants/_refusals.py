@@ -1,7 +1,6 @@
 """The parts of Quadrants and Taichi that qdc lacks. Using one is an error that names it."""
 
 _FEATURES = {
-    "16-bit floats": ("f16", "float16"),
     "structs": ("dataclass", "struct", "Struct", "StructField"),
     "automatic differentiation": ("ad", "stop_grad", "grad", "dual"),
     "SIMT operations": ("simt", "global_thread_idx", "volatile_load", "clock_counter", "clock_freq_hz"),

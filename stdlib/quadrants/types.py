@@ -4,7 +4,7 @@ from _qdc import cast, convert, entries, in_kernel, is_run_time, reshape, scalar
 
 from ._refusals import refuse, refuse_name
 from ._scalars import *
-from ._scalars import f32, f64, i8, i16, i32, i64
+from ._scalars import f16, f32, f64, i8, i16, i32, i64
 
 
 class DataType:
@@ -89,7 +89,7 @@ ndarray = NDArray
 
 
 def is_real(dtype) -> bool:
-    return scalar_type(dtype) in (f32, f64)
+    return scalar_type(dtype) in (f16, f32, f64)
 
 
 def is_integral(dtype) -> bool:

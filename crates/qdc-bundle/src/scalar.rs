@@ -20,12 +20,14 @@ pub enum Scalar {
     U64,
     F32,
     F64,
+    /// IEEE 754's binary16.
+    F16,
 }
 
 impl Scalar {
     pub const ALL: &[Self] = {
         use Scalar::*;
-        &[U1, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
+        &[U1, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, F16]
     };
 
     /// The name in kernel source, after `qd.`.
@@ -40,6 +42,7 @@ impl Scalar {
             Self::U16 => "u16",
             Self::U32 => "u32",
             Self::U64 => "u64",
+            Self::F16 => "f16",
             Self::F32 => "f32",
             Self::F64 => "f64",
         }
@@ -53,7 +56,7 @@ impl Scalar {
         match self {
             Self::U1 => 1,
             Self::I8 | Self::U8 => 8,
-            Self::I16 | Self::U16 => 16,
+            Self::I16 | Self::U16 | Self::F16 => 16,
             Self::I32 | Self::U32 | Self::F32 => 32,
             Self::I64 | Self::U64 | Self::F64 => 64,
         }
@@ -65,7 +68,23 @@ impl Scalar {
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// `value` rounded to this float type, with ties to even. Any other type leaves it as it is.
+    ///
+    /// Use it ahead of the `half` crate's `f16::from_f64`, which rounds twice.
+    pub fn nearest(self, value: f64) -> f64 {
+        match self {
+            Self::F16 => {
+                let binade = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+                let spacing = binade.clamp(1.0 / 16384.0, 32768.0) / 1024.0;
+                let rounded = (value / spacing).round_ties_even() * spacing;
+                if rounded.abs() > 65504.0 { f64::INFINITY.copysign(value) } else { rounded }
+            }
+            Self::F32 => (value as f32).into(),
+            _ => value,
+        }
     }
 
     /// Whether this is a signed integer type.

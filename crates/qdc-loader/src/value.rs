@@ -17,7 +17,7 @@ mod sealed {
 /// A [`Number`] `T`, a vector `[T; N]` or a row-major matrix `[[T; COLUMNS]; ROWS]`.
 pub trait Value: sealed::Layout {}
 
-/// `bool`, which stands for `u1`, or an integer or float of 8 to 64 bits.
+/// `bool`, which stands for `u1`, an integer of 8 to 64 bits, [`half::f16`], `f32` or `f64`.
 pub trait Number: Value {}
 
 macro_rules! numbers {
@@ -32,7 +32,7 @@ macro_rules! numbers {
 }
 
 numbers!(bool => U1, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32, u64 => U64);
-numbers!(f32 => F32, f64 => F64);
+numbers!(half::f16 => F16, f32 => F32, f64 => F64);
 
 impl<T: Number, const N: usize> sealed::Layout for [T; N] {
     const SCALAR: Scalar = T::SCALAR;

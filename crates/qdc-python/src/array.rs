@@ -80,6 +80,7 @@ pub(crate) fn scalar_of(dtype: &Bound<PyArrayDescr>) -> Option<Scalar> {
         (b'u', 2) => Scalar::U16,
         (b'u', 4) => Scalar::U32,
         (b'u', 8) => Scalar::U64,
+        (b'f', 2) => Scalar::F16,
         (b'f', 4) => Scalar::F32,
         (b'f', 8) => Scalar::F64,
         _ => return None,
@@ -97,6 +98,7 @@ pub(crate) fn dtype_of(py: Python<'_>, scalar: Scalar) -> Bound<'_, PyArrayDescr
         Scalar::U16 => numpy::dtype::<u16>(py),
         Scalar::U32 => numpy::dtype::<u32>(py),
         Scalar::U64 => numpy::dtype::<u64>(py),
+        Scalar::F16 => numpy::dtype::<half::f16>(py),
         Scalar::F32 => numpy::dtype::<f32>(py),
         Scalar::F64 => numpy::dtype::<f64>(py),
     }

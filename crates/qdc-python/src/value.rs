@@ -2,6 +2,7 @@
 //!
 //! Invariant: the only information that a conversion loses is the rounding of a number to a float type.
 
+use half::f16;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyOverflowError;
@@ -56,6 +57,7 @@ pub(crate) fn encode_scalar(object: &Bound<PyAny>, scalar: Scalar, bytes: &mut B
         Scalar::U16 => integer!(u16),
         Scalar::U32 => integer!(u32),
         Scalar::U64 => integer!(u64),
+        Scalar::F16 => bytes.extend_from_slice(&f16::from_f64(scalar.nearest(float(object, scalar)?)).to_ne_bytes()),
         Scalar::F32 => bytes.extend_from_slice(&(float(object, scalar)? as f32).to_ne_bytes()),
         Scalar::F64 => bytes.extend_from_slice(&float(object, scalar)?.to_ne_bytes()),
     }
@@ -127,6 +129,7 @@ pub(crate) fn decode<'py>(py: Python<'py>, element: &Element, bytes: &[u8]) -> P
         Scalar::U16 => number!(u16),
         Scalar::U32 => number!(u32),
         Scalar::U64 => number!(u64),
+        Scalar::F16 => f16::from_ne_bytes(bytes.as_chunks().0[0]).to_f64().into_bound_py_any(py),
         Scalar::F32 => number!(f32),
         Scalar::F64 => number!(f64),
     }

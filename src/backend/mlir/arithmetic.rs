@@ -98,6 +98,8 @@ impl<'c> Emitter<'c> {
     pub fn cast(&self, value: Value<'c>, ty: Type, to: Scalar) -> Value<'c> {
         let (from, result) = (ty.scalar(), self.ty(ty.with_scalar(to)));
         let name = match (from.is_float(), to.is_float()) {
+            _ if from == to => return value,
+            _ if from == Scalar::F16 || to == Scalar::F16 => return self.cast_half(value, ty),
             _ if to == Scalar::U1 => return self.scalar(ScalarOp::Ne, ty, &[value, self.number(ty, 0)]),
             (true, false) => {
                 let name = if to.is_signed() { "arith.fptosi" } else { "arith.fptoui" };
@@ -110,6 +112,21 @@ impl<'c> Emitter<'c> {
             _ => by_class(from, ["arith.extsi", "arith.extui", "arith.extf"]),
         };
         self.convert(name, value, result)
+    }
+
+    /// From `f16` to `f32`, or back. LLVM redoes the arithmetic beside it in `half` where that is exact, which suits a
+    /// GPU. On a CPU some of it would call libm, so fences prevent that.
+    fn cast_half(&self, value: Value<'c>, ty: Type) -> Value<'c> {
+        let [bits, single] = [Scalar::F16, Scalar::F32].map(|scalar| self.ty(ty.with_scalar(scalar)));
+        let half = self.half(ty.lanes());
+        let fence = |value| {
+            if self.platform.is_gpu() { value } else { self.intrinsic("llvm.arithmetic.fence", &[value], single) }
+        };
+        if ty.scalar() == Scalar::F16 {
+            fence(self.convert("arith.extf", self.convert("arith.bitcast", value, half), single))
+        } else {
+            self.convert("arith.bitcast", self.convert("arith.truncf", fence(value), half), bits)
+        }
     }
 
     /// Combines the halves of a vector until one lane is left.

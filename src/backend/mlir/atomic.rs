@@ -48,8 +48,7 @@ impl<'c> Emitter<'c> {
             return self.read_modify_write(kind, pointer, value);
         }
         let bits = ty.in_memory().as_bits();
-        let attributes = self.scoped([self.ordering("ordering", ACQUIRE), self.aligned(64, bits)[0]]);
-        let first = self.value("llvm.load", &[pointer], self.ty(bits), &attributes);
+        let first = self.atomic_load(bits, pointer);
 
         let expected = self.open(&[self.ty(bits)])[0];
         let new = self.pack(self.scalar(op, ty, &[self.unpack(expected, ty), value]), ty);
@@ -62,6 +61,11 @@ impl<'c> Emitter<'c> {
         let again = self.scalar(ScalarOp::Ne, bits, &[found, expected]);
         let old = self.do_while(&[first], &[again, found])[0];
         self.unpack(old, ty)
+    }
+
+    pub fn atomic_load(&self, ty: Type, pointer: Value<'c>) -> Value<'c> {
+        let attributes = self.scoped([self.ordering("ordering", ACQUIRE), self.aligned(64, ty)[0]]);
+        self.decode(self.value("llvm.load", &[pointer], self.ty(ty.in_memory()), &attributes), ty)
     }
 
     pub fn exchange(&self, ty: Type, pointer: Value<'c>, value: Value<'c>) -> Value<'c> {

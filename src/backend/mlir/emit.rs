@@ -46,9 +46,16 @@ impl<'c> Emitter<'c> {
             (false, _) => self.pointer(),
             (true, Scalar::F32) => Type::float32(self.context),
             (true, Scalar::F64) => Type::float64(self.context),
-            (true, int) => self.int(int.bits()),
+            // An `f16` is held as its bits: given a `half`, LLVM may call its runtime library even to move it.
+            (true, other) => self.int(other.bits()),
         };
         if ty.lanes() == 1 { one } else { Type::vector(&[ty.lanes().into()], one) }
+    }
+
+    /// The type that `f16`s have while an instruction converts them.
+    pub fn half(&self, lanes: u8) -> Type<'c> {
+        let one = Type::float16(self.context);
+        if lanes == 1 { one } else { Type::vector(&[lanes.into()], one) }
     }
 
     pub fn int(&self, bits: u32) -> Type<'c> {
@@ -170,8 +177,8 @@ impl<'c> Emitter<'c> {
     pub fn constant(&self, constant: Const, lanes: u8) -> Value<'c> {
         let scalar = constant.scalar();
         let ty = self.ty(ir::Type::of(scalar).with_lanes(lanes));
-        if constant.as_float().is_nan() {
-            // A float attribute is made from a double, which would not keep the payload.
+        // A float attribute is made from a double, which would not keep a NaN's payload.
+        if constant.as_float().is_nan() || scalar == Scalar::F16 {
             let bits = self.constant(Const::from_bits(ir::Type::of(scalar).as_bits().scalar(), constant.bits()), lanes);
             return self.convert("arith.bitcast", bits, ty);
         }

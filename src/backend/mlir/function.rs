@@ -231,6 +231,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
                 e.store(access(inputs.len()), inputs);
                 Vec::new()
             }
+            Op::AtomicLoad => vec![e.atomic_load(ty, pointer)],
             Op::CompareExchange => vec![e.compare_exchange(ty, pointer, inputs[0], inputs[1])],
             op => {
                 let update = |(component, &input)| {

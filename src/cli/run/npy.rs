@@ -10,7 +10,7 @@ use super::tensor::Tensor;
 /// Evaluates `$body` with `$T` as the Rust type for `$scalar`.
 macro_rules! with_type {
     ($scalar:expr, $T:ident => $body:expr) => {
-        with_type!($scalar, $T, $body, U1 bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64)
+        with_type!($scalar, $T, $body, U1 bool, I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F16 half::f16, F32 f32, F64 f64)
     };
     ($scalar:expr, $T:ident, $body:expr, $($variant:ident $ty:ty),*) => {
         match $scalar {

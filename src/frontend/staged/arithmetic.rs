@@ -77,7 +77,7 @@ impl Interpreter<'_> {
         let numbers: SmallVec<[Number; 3]> = operands.iter().map(|operand| self.operand(operand)).try_collect()?;
         let (first, common) = (numbers[0].scalar, numbers.iter().map(|number| number.scalar).fold(Scalar::U1, promote));
         let (op, scalar) = match (op, common) {
-            (_, Scalar::F32 | Scalar::F64) if !op.accepts(common) => return self.needs_integers(op, common.name()),
+            _ if common.is_float() && !op.accepts(common) => return self.needs_integers(op, common.name()),
             (Shl | Shr, _) if first != Scalar::U1 => (op, first),
             _ if op.accepts(common) => (op, common),
             (Min, _) => (And, common),
@@ -163,7 +163,7 @@ impl Interpreter<'_> {
         Ok(match constant.scalar() {
             _ if self.stage.is_emitting() => Value::Number(self.constant(constant)?),
             Scalar::U1 => Value::Bool(constant.is_true()),
-            Scalar::F32 | Scalar::F64 => Value::Float(constant.as_float()),
+            scalar if scalar.is_float() => Value::Float(constant.as_float()),
             _ => Value::Int(constant.as_int()),
         })
     }

@@ -4,7 +4,7 @@
 //! only for equality.
 //!
 //! Invariant: the 32-bit integer that stands for a narrow one has the same value, so only ops that can leave the
-//! narrow range need to change.
+//! narrow range need to change. An `f16` is only moved by now, so it counts as the `u16` with its bits.
 
 use cranelift_entity::PrimaryMap;
 
@@ -23,7 +23,7 @@ pub fn run(task: &mut Function) {
 fn widened(scalar: Scalar) -> Scalar {
     match scalar {
         Scalar::I8 | Scalar::I16 => Scalar::I32,
-        Scalar::U8 | Scalar::U16 => Scalar::U32,
+        Scalar::U8 | Scalar::U16 | Scalar::F16 => Scalar::U32,
         _ => scalar,
     }
 }
@@ -54,6 +54,7 @@ impl Rewrite for Integers {
                 let is_false = b.scalar(Not, &operands[..1]);
                 b.scalar(if op == Lt { And } else { Or }, &[is_false, operands[1]])
             }
+            Op::Const(constant) if scalar == Scalar::F16 => b.number(b.ty(result), constant.bits().into()),
             Op::Const(constant) if is_narrow => b.constant(constant.cast(widened(scalar))),
             Op::Cast | Op::Bitcast if is_narrow => {
                 let wide = b.cast(operands[0], widened(scalar));

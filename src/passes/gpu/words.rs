@@ -6,9 +6,10 @@
 
 use super::Gpu;
 use crate::analysis::{Definer, Definitions};
-use crate::ir::ScalarOp::{Add, And, Eq, Mul, Ne, Shl, Shr, Xor};
+use crate::ir::ScalarOp::{Add, And, Mul, Shl, Shr, Xor};
 use crate::ir::{Builder, Effect, Function, Inst, Op, Rewrite, Scalar, ScalarOp, Type, Value, Values};
 use crate::passes::demote::updated;
+use crate::passes::retry::retry;
 
 const WORD: Scalar = Scalar::U32;
 
@@ -39,7 +40,7 @@ impl Rewrite for Words {
         }
         let (pointer, inputs) = (inst.operands[0], &inst.operands[1..]);
         let parts: Vec<&[Value]> = match inst.op {
-            Op::Load => vec![&[]; inst.results.len()],
+            Op::Load | Op::AtomicLoad => vec![&[]; inst.results.len()],
             Op::CompareExchange => vec![inputs],
             _ => inputs.chunks(1).collect(),
         };
@@ -69,11 +70,14 @@ impl Words {
         }
         let bits = Type::of(scalar).as_bits().scalar();
         let old = match op {
-            Op::Atomic(combine) if !self.has_atomic(combine, scalar) => retry(b, address, bits, |b, old| {
-                let old = b.bitcast(old, scalar);
-                let new = updated(b, op, &[old], inputs)[0];
-                b.bits(new)
-            }),
+            Op::Atomic(combine) if !self.has_atomic(combine, scalar) => {
+                let pointer = pointer(b, address, bits);
+                retry(b, pointer, |b, old| {
+                    let old = b.bitcast(old, scalar);
+                    let new = updated(b, op, &[old], inputs)[0];
+                    b.bits(new)
+                })
+            }
             Op::Exchange | Op::CompareExchange => {
                 let inputs: Values = inputs.iter().map(|&input| b.bits(input)).collect();
                 let pointer = pointer(b, address, bits);
@@ -95,19 +99,22 @@ impl Words {
         let low = b.cast(address, WORD);
         let byte = b.scalar_with(And, low, 3);
         let (address, shift) = (b.scalar_with(And, address, !3), b.scalar_with(Mul, byte, 8));
-        let stored = Type::of(scalar).in_memory().scalar();
+        let bits = Type::of(scalar).as_bits();
+        let stored = bits.in_memory().scalar();
         let extract = |b: &mut Builder, word| {
             let shifted = b.scalar(Shr, &[word, shift]);
             let part = b.cast(shifted, stored);
-            b.cast(part, scalar)
+            let part = b.cast(part, bits.scalar());
+            b.bitcast(part, scalar)
         };
-        let word = if op == Op::Load {
-            let pointer = pointer(b, address, WORD);
+        let pointer = pointer(b, address, WORD);
+        let word = if matches!(op, Op::Load | Op::AtomicLoad) {
             b.value(if self.has_narrow_writes { Op::AtomicLoad } else { Op::Load }, &[pointer], Type::of(WORD))
         } else {
-            retry(b, address, WORD, |b, word| {
+            retry(b, pointer, |b, word| {
                 let old = extract(b, word);
                 let new = updated(b, op, &[old], inputs)[0];
+                let new = b.bits(new);
                 let (new, shifted) = (b.cast(new, WORD), b.scalar(Shr, &[word, shift]));
                 let flips = b.scalar(Xor, &[new, shifted]);
                 let flips = b.scalar_with(And, flips, (1 << stored.bits()) - 1);
@@ -127,19 +134,4 @@ fn pointer(b: &mut Builder, address: Value, scalar: Scalar) -> Value {
 fn access(b: &mut Builder, op: Op, pointer: Value, inputs: &[Value]) -> Option<Value> {
     let old = (op != Op::Store).then(|| Type::of(b.ty(pointer).scalar()));
     b.emit(op, &[&[pointer], inputs].concat(), old.as_slice(), Vec::new()).pop()
-}
-
-/// Atomically replaces an integer by `update` of it, and returns the old one.
-fn retry(b: &mut Builder, address: Value, scalar: Scalar, update: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
-    let (pointer, ty) = (pointer(b, address, scalar), Type::of(scalar));
-    let first = b.value(Op::AtomicLoad, &[pointer], ty);
-    let body = b.region(&[ty], |b, expected| {
-        let new = update(b, expected[0]);
-        let is_unchanged = b.scalar(Eq, &[new, expected[0]]);
-        let attempt =
-            b.region(&[], |b, _| access(b, Op::CompareExchange, pointer, &[expected[0], new]).into_iter().collect());
-        let found = b.if_else(is_unchanged, expected.into(), attempt)[0];
-        [b.scalar(Ne, &[found, expected[0]]), found].into_iter().collect()
-    });
-    b.do_while(&[first], body)[0]
 }

@@ -4,10 +4,10 @@ Invariant: each works on its matrix scaled by a power of two to about 1, so its 
 is the same at every scale. Each ends on any input, and branches only to leave Jacobi's iteration.
 """
 
-from _qdc import cast, dtype_of, entries, numeric, reshape, shape_of
+from _qdc import cast, dtype_of, entries, numeric, reshape, scalar_type, shape_of
 from quadrants._linear import eliminate
 from quadrants._matrix import ShapeError
-from quadrants.types import f64, is_real
+from quadrants.types import f16, f32, f64, is_real
 
 from . import general, singular, symmetric
 from .scaling import rescaled
@@ -52,10 +52,10 @@ def solve(A, b, dt=None):
 
 def _working_type(dt, *operands):
     if dt is None:
-        return f64 if f64 in [dtype_of(numeric(operand)) for operand in operands] else float
+        dt = f64 if f64 in [dtype_of(numeric(operand)) for operand in operands] else float
     if not is_real(dt):
-        raise TypeError(f"`dt` must be `qd.f32` or `qd.f64`, but is `{dt}`")
-    return dt
+        raise TypeError(f"`dt` must be a real type, but is `{dt}`")
+    return f32 if scalar_type(dt) == f16 else dt
 
 
 def _square(name: str, matrix, dt, largest: int):
