@@ -117,6 +117,8 @@ APPROXIMATE: dict[str, tuple[Callable, Callable, float]] = {
     "exp": (np.exp, exponents, 1.5),
     "tanh": (np.tanh, exponents, 2.0),
     "log": (np.log, positives, 1.5),
+    "log2": (np.log2, positives, 3.0),
+    "sqrt": (np.sqrt, positives, 0.5),
     "pow": (np.power, powers, 2.0),
     "rsqrt": (lambda x: 1 / np.sqrt(x), positives, 1.5),
 }
