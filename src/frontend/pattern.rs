@@ -89,6 +89,7 @@ impl Value {
             (Self::Matrix(a), Self::Matrix(b)) => a.shape == b.shape && are_same(&a.entries, &b.entries),
             (Self::Method(a), Self::Method(b)) => Rc::ptr_eq(&a.function, &b.function) && a.receiver.is(&b.receiver),
             (Self::Poison(a), Self::Poison(b)) => a == b,
+            (Self::Place(a), Self::Place(b)) => Rc::ptr_eq(a, b),
             (Self::Deferred(a), Self::Deferred(b)) => Rc::ptr_eq(a, b),
             (Self::Slice(a), Self::Slice(b)) => are_same(&**a, &**b),
             _ => self.is(other),

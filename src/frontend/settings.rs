@@ -81,7 +81,7 @@ impl Interpreter<'_> {
     pub fn default_float(&self) -> Result<Scalar> {
         match self.settings.default_fp {
             Value::Dtype(scalar) if scalar.is_float() => Ok(scalar),
-            ref other => self.expected("`qd.f32` or `qd.f64` as the `default_fp` of `qd.init`", other),
+            ref other => self.expected("`qd.f16`, `qd.f32` or `qd.f64` as the `default_fp` of `qd.init`", other),
         }
     }
 

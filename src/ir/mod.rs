@@ -17,7 +17,7 @@ mod types;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use builder::Builder;
@@ -169,6 +169,13 @@ impl Inst {
         let mut free = Vec::new();
         self.walk_uses(&mut |value| free.extend(seen.insert(value).then_some(value)));
         free
+    }
+
+    /// Makes this instruction and those inside it use what `replacements` has for each value.
+    pub fn replace_uses(&mut self, replacements: &FxHashMap<Value, Value>) {
+        let yields = self.regions.iter_mut().flat_map(|region| &mut region.yields);
+        self.operands.iter_mut().chain(yields).for_each(|value| *value = *replacements.get(value).unwrap_or(value));
+        self.regions.iter_mut().flat_map(|region| &mut region.insts).for_each(|inst| inst.replace_uses(replacements));
     }
 
     /// Visits every use of a value by this instruction or inside it.

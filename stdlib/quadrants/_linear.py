@@ -1,11 +1,14 @@
 """Determinants, inverses and linear systems."""
 
-from _qdc import numeric, static
+from _qdc import cast, dtype_of, in_kernel, is_run_time, numeric, static
 
 from ._decorators import func
+from ._scalars import f16, f32, f64
 
 # The work of expanding by minors grows as a factorial.
 LARGEST_CLOSED_FORM = 4
+# A determinant beyond this, or below its reciprocal, is near enough to the type's limits to have lost digits.
+LARGEST_SAFE_DETERMINANT = {f16: 2.0**12, f32: 2.0**100, f64: 2.0**960}
 
 
 def determinant(rows: list):
@@ -24,6 +27,24 @@ def adjugate(rows: list):
         return -value if (i + j) % 2 else value
 
     return numeric([[cofactor(j, i) for j in range(len(rows))] for i in range(len(rows))])
+
+
+def inverse(a):
+    """By cofactors, unless their products overflow or underflow."""
+    volume = determinant(a.to_list())
+    quotient = adjugate(a.to_list()) * (1 / volume)
+    if a.n < 2 or not in_kernel() or not is_run_time(volume) or dtype_of(volume) not in LARGEST_SAFE_DETERMINANT:
+        return quotient
+    return _unless_extreme(quotient, a, abs(volume))
+
+
+@func
+def _unless_extreme(quotient, a, size):
+    t = static(dtype_of(size))
+    limit = static(LARGEST_SAFE_DETERMINANT[t])
+    if not t(1 / limit) < size < t(limit):
+        quotient = eliminate(a, cast(numeric([[i == j for j in range(a.n)] for i in range(a.n)]), t))
+    return quotient
 
 
 def _minor(rows: list, i: int, j: int) -> list:

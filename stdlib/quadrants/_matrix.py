@@ -175,7 +175,7 @@ class Matrix(Vector):
     def inverse(self):
         if _order("inverse", self) > _linear.LARGEST_CLOSED_FORM:
             return _linear.eliminate(self * 1.0, Matrix.identity(dtype_of(self * 1.0), self.n))
-        return _linear.adjugate(self.to_list()) * (1 / self.determinant())
+        return _linear.inverse(self)
 
     def __matmul__(self, other):
         other = numeric(other)

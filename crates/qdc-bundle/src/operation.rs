@@ -2,6 +2,7 @@
 //!
 //! Invariant: every operation is total. Where Python would raise, a plan has a test of its own.
 
+use half::f16;
 use serde::{Deserialize, Serialize};
 
 use crate::Scalar;
@@ -19,6 +20,7 @@ impl Number {
     pub(crate) fn read(slot: Slot, scalar: Scalar) -> Self {
         let unused = Slot::BITS - scalar.bits();
         match scalar {
+            Scalar::F16 => Real(f16::from_bits(slot as u16).into()),
             Scalar::F32 => Real(f32::from_bits(slot as u32).into()),
             Scalar::F64 => Real(f64::from_bits(slot)),
             _ if scalar.is_signed() => Int(((slot << unused) as i64 >> unused).into()),
@@ -29,9 +31,11 @@ impl Number {
     /// Rounds to a float type, and truncates and wraps to an integer type.
     fn write(self, scalar: Scalar) -> Slot {
         match (self, scalar) {
+            (Int(int), Scalar::F16) => Real(int as f64).write(scalar),
             (Int(int), Scalar::F32) => (int as f32).to_bits().into(),
             (Int(int), Scalar::F64) => (int as f64).to_bits(),
             (Int(int), _) => int as Slot & Slot::MAX >> (Slot::BITS - scalar.bits()),
+            (Real(real), Scalar::F16) => f16::from_f64(scalar.nearest(real)).to_bits().into(),
             (Real(real), Scalar::F32) => (real as f32).to_bits().into(),
             (Real(real), Scalar::F64) => real.to_bits(),
             (Real(real), _) => Int(real as i128).write(scalar),

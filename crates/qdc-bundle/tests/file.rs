@@ -19,10 +19,21 @@ fn index() -> Index {
     ];
     let returns = Returns::One(Scalar::F64.into());
     Index {
-        fields: vec![Field { name: "grid".into(), exported: true, element: vector, shape: vec![4, 5] }],
+        fields: vec![Field {
+            name: "grid".into(),
+            exported: true,
+            element: vector,
+            shape: vec![4, 5],
+            offset: vec![0, -2],
+        }],
         entries: vec![Entry {
-            signature: Signature { name: "step".into(), doc: "Moves.".into(), params, returns },
-            plan: Plan { scratch_bytes: 8, steps: vec![Step::Launch { task: 0, args }], results: vec![0] },
+            signature: Signature { name: "step".into(), doc: "Moves.".into(), declared: Vec::new(), params, returns },
+            plan: Plan {
+                scratch_bytes: 8,
+                registers: 1,
+                steps: vec![Step::Launch { task: 0, args }],
+                results: vec![Operand::Register(0)],
+            },
         }],
         tasks: vec![Task {
             symbol: "step0".into(),
@@ -103,14 +114,24 @@ fn refused(words: &str, spoil: impl FnOnce(&mut Index)) {
 fn each_rule_of_the_index_is_enforced() {
     refused("two fields", |index| index.fields.push(index.fields[0].clone()));
     refused("two entries", |index| index.entries.push(index.entries[0].clone()));
-    refused("too large", |index| index.fields[0].shape = vec![1 << 31]);
+    refused("too large", |index| index.fields[0].shape = vec![1 << 31, 1]);
     refused("too large", |index| index.fields[0].shape = vec![0, 1 << 30, 1 << 30, 1 << 30]);
     for shape in [vec![0], vec![1, 1, 1], vec![u32::MAX, u32::MAX]] {
         refused("element", |index| index.entries[0].signature.params[1].element.shape = shape);
     }
-    refused("task 0", |index| index.tasks.clear());
-    refused("offsets for 0", |index| index.entries[0].plan.results.clear());
-    refused("offset 1", |index| index.entries[0].plan.results[0] = 1);
+    refused("task: 0", |index| index.tasks.clear());
+    refused("operands for 0", |index| index.entries[0].plan.results.clear());
+    refused("Register(0)", |index| index.entries[0].plan.registers = 0);
+    refused("1 offsets", |index| index.fields[0].offset.truncate(1));
+    refused("the log", |index| index.log.field = Some(0));
+    for step in [
+        Step::Move { value: Operand::Constant(0), to: 1 },
+        Step::Jump { unless: Operand::Constant(0), target: 3 },
+        Step::Say { message: 0, args: Vec::new() },
+        Step::Drain,
+    ] {
+        refused(&format!("{step:?}"), |index| index.entries[0].plan.steps.push(step));
+    }
     for operand in [
         Operand::Value { param: 0, component: 3 },
         Operand::Value { param: 1, component: 0 },

@@ -35,7 +35,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("mul_add", 3, |this, args| this.apply(ScalarOp::MulAdd, args)),
     Native::new("select", 3, |this, args| this.select(&[0, 1, 2].map(|position| args[position].clone()))),
     Native::new("cast", 2, |this, args| this.cast(&args[0], this.dtype(&args[1])?)),
-    Native::new("convert", 2, |this, args| this.convert(&args[0], this.dtype(&args[1])?)),
+    Native::new("convert", 2, convert),
     Native::new("bit_cast", 2, |this, args| this.bit_cast(&args[0], this.dtype(&args[1])?)),
     // Vectors and matrices.
     Native::new("numeric", 1, |this, args| this.numeric(&args[0])),
@@ -105,6 +105,16 @@ fn scalar_type(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     match &args[0] {
         Value::Str(name) if let Some(scalar) = Scalar::from_name(name) => Ok(Value::Dtype(scalar)),
         other => this.dtype(other).map(Value::Dtype),
+    }
+}
+
+/// `convert(value, dtype)`. In a routine, `int` and `float` are Python's.
+fn convert(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    match (this.dtype(&args[1])?, &args[1]) {
+        (scalar, Value::Class(_)) if this.stage.is_routine() && scalar != Scalar::U1 && args[0].is_run_time() => {
+            this.routine_convert(&args[0], if scalar.is_float() { Scalar::F64 } else { Scalar::I64 })
+        }
+        (scalar, _) => this.convert(&args[0], scalar),
     }
 }
 

@@ -64,7 +64,7 @@ impl Interpreter<'_> {
         match value.as_float() {
             Some(real) => Ok(Value::Float(real)),
             None if self.scalar_of(value)?.is_float() => Ok(value.clone()),
-            None => self.cast(value, self.default_float()?),
+            None => self.cast(value, self.scalar_of(&Value::Float(0.0))?),
         }
     }
 
@@ -73,6 +73,9 @@ impl Interpreter<'_> {
 
         if !operands.iter().any(Value::is_run_time) {
             return self.fold(op, operands);
+        }
+        if self.stage.is_routine() {
+            return self.routine_arithmetic(op, operands);
         }
         let numbers: SmallVec<[Number; 3]> = operands.iter().map(|operand| self.operand(operand)).try_collect()?;
         let (first, common) = (numbers[0].scalar, numbers.iter().map(|number| number.scalar).fold(Scalar::U1, promote));
@@ -87,6 +90,7 @@ impl Interpreter<'_> {
             _ => (op, self.default_float()?),
         };
         let values: Values = numbers.iter().map(|number| self.b().cast(number.value, scalar)).collect();
+        self.check_divisor(op, &values)?;
         let mut result = self.b().scalar(op, &values);
         if op == Pow && !scalar.is_float() && first != Scalar::U1 {
             result = self.b().cast(result, first);
@@ -130,6 +134,10 @@ impl Interpreter<'_> {
 
     pub fn bit_cast(&mut self, value: &Value, to: Scalar) -> Result<Value> {
         self.broadcast(std::slice::from_ref(value), |this, scalars| {
+            if this.stage.is_routine() {
+                return this
+                    .fail("misplaced-call", "a routine's numbers are Python's, so only a kernel can take their bits");
+            }
             let number = this.operand(&scalars[0])?;
             if number.scalar.bits() != to.bits() {
                 return this.fail("type", format!("`{}` and `{to}` have different numbers of bits", number.scalar));

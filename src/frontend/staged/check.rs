@@ -5,6 +5,7 @@
 use ruff_python_ast as ast;
 
 use super::{Text, Tone};
+use crate::diagnostic::Diagnostic;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::settings::Checks;
@@ -58,11 +59,16 @@ impl Interpreter<'_> {
         })
     }
 
-    /// Checks that `bound` came through its cast to `i32` unchanged.
+    /// Checks that `bound` came through its cast to `i32` unchanged, or else warns that it may not.
     pub fn check_bound(&mut self, bound: &Value, cast: ir::Value) -> Result<()> {
         let scalar = self.scalar_of(bound)?;
-        if !self.checks_indices() || !bound.is_run_time() || !matches!(scalar, Scalar::U32 | Scalar::I64 | Scalar::U64)
-        {
+        if !bound.is_run_time() || !matches!(scalar, Scalar::U32 | Scalar::I64 | Scalar::U64) {
+            return Ok(());
+        }
+        if !self.checks_indices() {
+            let warning =
+                Diagnostic::warning("lossy-bound", format!("this bound is of type `{scalar}`, and wraps to `i32`"));
+            self.report(self.locate(warning.help("if it fits, write `qd.i32(...)`; `--debug` checks that it does")));
             return Ok(());
         }
         let original = self.operand_as(bound, scalar)?;

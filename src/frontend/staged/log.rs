@@ -138,7 +138,7 @@ impl Interpreter<'_> {
                 format!("{}:{} in {}", file.display(), self.sources.line(span), call.definition.name)
             }));
             span = call.site;
-            if frame.scope.local_scopes().any(|scope| matches!(scope.kind, ScopeKind::Kernel)) {
+            if frame.scope.chain().any(|scope| matches!(scope.kind, ScopeKind::Kernel)) {
                 break;
             }
         }

@@ -85,8 +85,9 @@ impl Interpreter<'_> {
                 };
                 match if let Flow::Next = after { visit(this)? } else { this.unless_left(visit)? } {
                     Flow::MayHaveLeft => after = Flow::MayHaveLeft,
-                    flow if let Some(flow) = flow.leaves_loop() => return Ok(flow),
-                    _ => {}
+                    Flow::Next | Flow::Continue => {}
+                    Flow::Break => break,
+                    flow @ Flow::Return(_) => return Ok(flow),
                 }
             }
             Ok(after)

@@ -16,6 +16,8 @@ mod matrix;
 mod number;
 mod output;
 mod place;
+mod real_func;
+mod recursion;
 mod stage;
 mod stmt;
 mod structs;

@@ -44,6 +44,8 @@ impl Interpreter<'_> {
         match value {
             Value::Number(number) => Ok(number.scalar),
             Value::Bool(_) => Ok(Scalar::U1),
+            Value::Int(_) if self.stage.is_routine() => Ok(Scalar::I64),
+            Value::Float(_) if self.stage.is_routine() => Ok(Scalar::F64),
             Value::Int(_) => self.default_int(),
             Value::Float(_) => self.default_float(),
             Value::Matrix(matrix) => matrix.entries.first().map_or(Ok(Scalar::I32), |first| self.scalar_of(first)),

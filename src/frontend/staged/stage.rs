@@ -7,6 +7,7 @@ use std::mem::replace;
 
 use super::Number;
 use super::iteration::Iteration;
+use super::real_func::RealCall;
 use crate::frontend::error::{Result, already_reported};
 use crate::frontend::interpreter::Interpreter;
 use crate::ir::{self, Builder, Function, FunctionKind, Loc, Location, Region, Scalar, Type, Values};
@@ -35,6 +36,8 @@ pub struct Stage {
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
     pub iteration: Iteration,
+    /// Outermost first.
+    pub real_calls: Vec<RealCall>,
     /// Whether `qd.loop_config` has asked for the next loop to run in order.
     pub serialize_next: bool,
     /// Whether the arguments of `qd.static` are being evaluated.

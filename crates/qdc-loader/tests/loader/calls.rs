@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use qdc_bundle::abi::Slot;
-use qdc_bundle::{Operand, Plan, Returns, Scalar::*, TaskKind};
+use qdc_bundle::{Operand, Returns, Scalar::*, TaskKind};
 use qdc_loader::{Arg, Entry, args};
 
 use crate::support::*;
@@ -101,7 +101,7 @@ fn results_come_from_scratch_memory() {
         builder.launch(TaskKind::Serial, store, operands)
     });
     let returns = Returns::Tuple(vec![U1.into(), element(I16, &[2]), U64.into()]);
-    let plan = Plan { scratch_bytes: 8008, steps: steps.into(), results: vec![0, 0, 8000, 8000] };
+    let plan = returning(8008, steps.into(), &[(U1, 0), (I16, 0), (I16, 8000), (U64, 8000)]);
     builder.entry("swap", vec![value("pair", element(I16, &[2]))], returns, plan);
     let swap = builder.load(1).unwrap().entry("swap").unwrap();
 

@@ -38,13 +38,20 @@ impl Builder {
     }
 
     pub fn entry(&mut self, name: &str, params: Vec<Param>, returns: Returns, plan: Plan) {
-        let signature = Signature { name: name.into(), doc: String::new(), params, returns };
+        let declared = params.iter().map(|param| Declared { name: param.name.clone(), default: None }).collect();
+        let signature = Signature { name: name.into(), doc: String::new(), declared, params, returns };
         self.index.entries.push(Entry { signature, plan });
     }
 
     pub fn field(&mut self, name: &str, element: Element, shape: &[u32]) {
         let exported = !name.starts_with('_');
-        self.index.fields.push(Field { name: name.into(), exported, element, shape: shape.into() });
+        self.index.fields.push(Field {
+            name: name.into(),
+            exported,
+            element,
+            shape: shape.into(),
+            offset: vec![0; shape.len()],
+        });
     }
 
     pub fn bytes(&self) -> Vec<u8> {
@@ -119,4 +126,12 @@ pub fn call<'a>(entry: &'a qdc_loader::Entry, args: &[Arg]) -> Result<Results<'a
 pub fn assert_refused(result: Result<impl Debug, Error>, words: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(words), "{message}");
+}
+
+/// Runs `steps`, then loads each result from its offset in scratch memory.
+pub fn returning(scratch_bytes: u32, mut steps: Vec<Step>, results: &[(Scalar, u32)]) -> Plan {
+    let load = |(&(scalar, offset), to)| Step::Load { address: Operand::Scratch { offset }, scalar, to };
+    steps.extend(results.iter().zip(0..).map(load));
+    let registers = results.len() as u32;
+    Plan { scratch_bytes, registers, steps, results: (0..registers).map(Operand::Register).collect() }
 }

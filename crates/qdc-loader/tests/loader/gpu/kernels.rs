@@ -49,7 +49,7 @@ pub fn builder() -> Builder {
     let int = || element(Scalar::I32, &[]);
     let (length, x) = (Operand::Extent { param: 0, axis: 0 }, Operand::Address { param: 0 });
     let (input, result) = (|| array("x", int(), 1, false), Operand::Scratch { offset: 4 });
-    let returning = |step| Plan { scratch_bytes: 8, steps: vec![step], results: vec![4] };
+    let returning = |step| returning(8, vec![step], &[(Scalar::I32, 4)]);
     let mut builder = Builder::new();
     builder.field("counts", int(), &[3]);
 
