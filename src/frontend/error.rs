@@ -97,6 +97,22 @@ pub fn suggest(error: Diagnostic, name: &str, candidates: impl IntoIterator<Item
     }
 }
 
+/// Says that `-D` can give `module.name`, whose value `error` is about. Of the names on the way from the fault to
+/// the kernel, the first mends the most and the last is the likeliest to be a plain value, so those two are kept.
+pub fn suggest_define(mut error: Box<Diagnostic>, module: &str, name: &str) -> Box<Diagnostic> {
+    const LEAD: &str = "give the value with ";
+    const OR: &str = " or ";
+
+    let (help, flag) = (error.help.take().unwrap_or_default(), format!("`-D {module}.{name}=EXPR`"));
+    error.help = Some(match help.split_once(LEAD) {
+        Some(_) if help.contains(&flag) => help,
+        Some((advice, flags)) => format!("{advice}{LEAD}{}{OR}{flag}", flags.split(OR).next().unwrap_or(flags)),
+        None if help.is_empty() => format!("{LEAD}{flag}"),
+        None => format!("{help}; or {LEAD}{flag}"),
+    });
+    error
+}
+
 /// "1 index", "2 indices".
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })

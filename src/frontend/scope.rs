@@ -8,29 +8,42 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::staged::RegionId;
 use super::value::{Class, Value};
 
 pub type Name = &'static str;
 
 /// Names and their values, in the order in which they were first bound.
 #[derive(Clone, Default)]
-pub struct Namespace(RefCell<IndexMap<Name, Value, FxBuildHasher>>);
+pub struct Namespace {
+    entries: RefCell<IndexMap<Name, Value, FxBuildHasher>>,
+    /// Where the object, the class or the call that has these names was made, if in a kernel.
+    pub region: Option<RegionId>,
+}
 
 impl Namespace {
+    pub fn new(region: Option<RegionId>) -> Self {
+        Self { region, ..Self::default() }
+    }
+
     pub fn get(&self, name: &str) -> Option<Value> {
-        self.0.borrow().get(name).cloned()
+        self.entries.borrow().get(name).cloned()
     }
 
     pub fn set(&self, name: Name, value: Value) {
-        self.0.borrow_mut().insert(name, value);
+        self.entries.borrow_mut().insert(name, value);
     }
 
     pub fn remove(&self, name: &str) {
-        self.0.borrow_mut().shift_remove(name);
+        self.entries.borrow_mut().shift_remove(name);
     }
 
     pub fn keys(&self) -> Vec<Name> {
-        self.0.borrow().keys().copied().collect()
+        self.entries.borrow().keys().copied().collect()
+    }
+
+    pub fn pairs(&self) -> Vec<(Name, Value)> {
+        self.entries.borrow().iter().map(|(&name, value)| (name, value.clone())).collect()
     }
 }
 
@@ -59,7 +72,12 @@ impl Scope {
     }
 
     pub fn child(self: &Rc<Self>, kind: ScopeKind) -> Rc<Self> {
-        Rc::new(Self { kind, names: Namespace::default(), parent: Some(self.clone()) })
+        self.child_in(kind, None)
+    }
+
+    /// A scope that other code can change, through `nonlocal` or as a class.
+    pub fn child_in(self: &Rc<Self>, kind: ScopeKind, region: Option<RegionId>) -> Rc<Self> {
+        Rc::new(Self { kind, names: Namespace::new(region), parent: Some(self.clone()) })
     }
 
     /// This scope, then those around it.

@@ -4,7 +4,7 @@
 //! file was saved changes nothing. No tree is deep enough to overflow the stack of what walks it.
 
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{Expr, Mod, Stmt};
+use ruff_python_ast::{Expr, Mod, Stmt, StringLiteral};
 use ruff_python_parser::{Mode, ParseOptions};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -60,21 +60,37 @@ pub fn parse_expression(sources: &Sources, file: FileId) -> Result<&'static Expr
     Ok(&parse(sources, file, Mode::Expression)?.as_expression().expect("the mode asks for an expression").body)
 }
 
+/// The expression that an annotation in quotes holds. Its spans point inside the quotes.
+pub fn parse_string_annotation(sources: &Sources, file: FileId, literal: &StringLiteral) -> Result<&'static Expr> {
+    let parsed = ruff_python_parser::parse_string_annotation(sources.text(file), literal);
+    let parsed =
+        parsed.or_else(|error| bad_syntax(file, format!("invalid syntax: {}", error.error), error.location))?;
+    let tree = within_depth(file, Box::leak(Box::new(Mod::Expression(parsed.into_syntax()))))?;
+    Ok(&tree.as_expression().expect("it was made one above").body)
+}
+
+fn bad_syntax<T>(file: FileId, message: String, range: TextRange) -> Result<T> {
+    Err(Diagnostic::error("syntax", message).label(span(file, range), "").into())
+}
+
 fn parse(sources: &Sources, file: FileId, mode: Mode) -> Result<&'static Mod> {
-    let refuse = |message, range| Err(Diagnostic::error("syntax", message).label(span(file, range), "").into());
     let parsed = ruff_python_parser::parse_unchecked(sources.text(file), ParseOptions::from(mode));
     let error = parsed.errors().first().cloned();
     let tree: &'static Mod = Box::leak(Box::new(parsed.into_syntax()));
-    if let Some(error) = error {
-        return refuse(format!("invalid syntax: {}", error.error), error.location);
+    match error {
+        Some(error) => bad_syntax(file, format!("invalid syntax: {}", error.error), error.location),
+        None => within_depth(file, tree),
     }
+}
+
+fn within_depth(file: FileId, tree: &'static Mod) -> Result<&'static Mod> {
     let mut gauge = DepthGauge::default();
     match tree {
         Mod::Module(module) => gauge.visit_body(&module.body),
         Mod::Expression(expression) => gauge.visit_expr(&expression.body),
     }
     match gauge.too_deep {
-        Some(range) => refuse("this is nested too deeply".into(), TextRange::empty(range.start())),
+        Some(range) => bad_syntax(file, "this is nested too deeply".into(), TextRange::empty(range.start())),
         None => Ok(tree),
     }
 }

@@ -19,6 +19,7 @@ pub struct Survey {
     pub globals: Vec<Name>,
     pub decorators: Vec<&'static Expr>,
     pub returns: bool,
+    pub yields: bool,
     pub breaks: bool,
     pub continues: bool,
 }
@@ -70,6 +71,7 @@ impl Visitor<'static> for Survey {
                 self.stores.push(expr);
             }
             Expr::Call(call) => self.calls.push(call),
+            Expr::Yield(_) | Expr::YieldFrom(_) => self.yields = true,
             _ => {}
         }
         visitor::walk_expr(self, expr);

@@ -58,8 +58,13 @@ pub struct List {
     pub region: Option<RegionId>,
 }
 
-/// Each key maps to itself as a value, and to its item.
-pub type Dict = RefCell<IndexMap<Key, (Value, Value), FxBuildHasher>>;
+#[derive(Default)]
+pub struct Dict {
+    /// Each key maps to itself as a value, and to its item.
+    pub entries: RefCell<IndexMap<Key, (Value, Value), FxBuildHasher>>,
+    /// Where it was made, if in a kernel.
+    pub region: Option<RegionId>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Decorator {
@@ -84,6 +89,7 @@ pub struct Definition {
     /// One for each parameter but `*args` and `**kwargs`.
     pub defaults: Vec<Option<Value>>,
     pub annotations: OnceCell<Rc<Annotations>>,
+    pub is_generator: OnceCell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -124,6 +130,8 @@ pub struct Class {
     pub members: Rc<Scope>,
     /// In the order in which they are searched.
     pub ancestors: Vec<Rc<Class>>,
+    /// Unless that is `type`.
+    pub metaclass: Option<Rc<Class>>,
     pub is_stdlib: bool,
 }
 
@@ -137,6 +145,11 @@ impl Class {
         self.lineage().find_map(|class| class.members.names.get(name))
     }
 
+    /// A member such as `__setattr__`, unless it is the one that every class has from `object`.
+    pub fn hook(self: &Rc<Self>, name: &str) -> Option<Value> {
+        self.lineage().take(self.ancestors.len()).find_map(|class| class.members.names.get(name))
+    }
+
     pub fn descends_from(self: &Rc<Self>, ancestor: &Rc<Self>) -> bool {
         self.lineage().any(|class| Rc::ptr_eq(class, ancestor))
     }
@@ -145,6 +158,8 @@ impl Class {
 pub struct Instance {
     pub class: Rc<Class>,
     pub attributes: Namespace,
+    /// The number, string, tuple or dict that it is wherever its class says nothing else, as an `IntEnum` is an `int`.
+    pub base: Option<Value>,
 }
 
 /// A view of `receiver` that has only the members of the classes after `class`.
@@ -166,9 +181,17 @@ impl Value {
         Self::Int(count as i128)
     }
 
+    /// The built-in value that this one extends, or else itself.
+    pub fn plain(&self) -> &Self {
+        match self {
+            Self::Instance(instance) => instance.base.as_ref().unwrap_or(self),
+            _ => self,
+        }
+    }
+
     /// The value of an `int` or a `bool`.
     pub fn as_int(&self) -> Option<i128> {
-        match *self {
+        match *self.plain() {
             Self::Bool(value) => Some(value.into()),
             Self::Int(value) => Some(value),
             _ => None,
@@ -177,14 +200,14 @@ impl Value {
 
     /// The value of any known number.
     pub fn as_float(&self) -> Option<f64> {
-        match *self {
+        match *self.plain() {
             Self::Float(value) => Some(value),
             _ => self.as_int().map(|value| value as f64),
         }
     }
 
     pub fn is_scalar(&self) -> bool {
-        matches!(self, Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Number(_))
+        matches!(self.plain(), Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Number(_))
     }
 
     /// Whether it is a scalar, a vector or a matrix.
@@ -193,7 +216,7 @@ impl Value {
     }
 
     pub fn is_sequence(&self) -> bool {
-        matches!(self, Self::Tuple(_) | Self::List(_))
+        matches!(self.plain(), Self::Tuple(_) | Self::List(_))
     }
 
     /// Whether it is a scalar, a vector or a matrix that is not known until the kernel runs.

@@ -1,19 +1,39 @@
 """Python's built-in types and functions, as far as a module of kernels needs them.
 
 Invariant: what is here behaves as it does in CPython, except that iterators are lists, and what is missing is refused
-by name. A class with a `__new__` stands for values that the compiler holds in its own form.
+by name. A class with a `__new__` stands for values that the compiler holds in its own form. This module runs in every
+build, so what is long or seldom used is imported, and costs nothing until it is read.
 """
 
 import _qdc
+from _formatting import format as format
+from _iterators import iter as iter
+from _iterators import next as next
+from _objects import vars as vars
+from _qdc import callable as callable
+from _qdc import chr as chr
+from _qdc import delattr as delattr
 from _qdc import len as len
+from _qdc import ord as ord
 from _qdc import repr as repr
 from _qdc import setattr as setattr
 from _qdc import super as super
 
 
 class object:
+    from _objects import attributes as __dict__
+
+    def __new__(cls):
+        return _qdc.allocate(cls)
+
     def __init__(self) -> None:
         pass
+
+    def __init_subclass__(cls) -> None:
+        pass
+
+    def __setattr__(self, name: "str", value) -> None:
+        _qdc.store_attribute(self, name, value)
 
 
 class _NotImplementedType:
@@ -86,17 +106,39 @@ class ValueError(Exception): ...
 
 
 class type:
-    def __new__(cls, value):
-        return _qdc.class_of(value)
+    _is_extensible = True
+
+    def __new__(cls, value, /, *parts, **options):
+        return _qdc.make_class(cls, value, *parts, options) if parts else _qdc.class_of(value)
+
+    def __init__(cls, /, *parts, **options) -> None:
+        pass
+
+    def __call__(cls, /, *arguments, **keywords):
+        return _qdc.instantiate(cls, arguments, keywords)
 
 
 class int:
-    def __new__(cls, value=0):
-        if type(value) is int:
+    from _strings import parse_int as _parse
+
+    _is_extensible = True
+
+    def __new__(cls, value=0, base=None):
+        if cls is not int:
+            return _qdc.allocate(cls, int(value, base))
+        kind = _qdc.class_of(value)
+        if kind is int:
             return value
-        if type(value) in (bool, float):
+        if kind is float or kind is bool:
             return _qdc.truncate(value)
-        return value.__int__() if hasattr(value, "__int__") else _qdc.convert(value, int)
+        if hasattr(value, "__int__"):
+            return value.__int__()
+        if isinstance(value, str):
+            return int._parse(value, 10 if base is None else base)
+        return int(_qdc.plain(value)) if _is_extended(value) else _qdc.convert(value, int)
+
+    def bit_count(self) -> "int":
+        return sum([abs(self) >> bit & 1 for bit in range(self.bit_length())])
 
     def bit_length(self) -> "int":
         length = 0
@@ -113,13 +155,24 @@ class bool(int):
 
 
 class float:
+    _is_extensible = True
+
     def __new__(cls, value=0.0):
-        if type(value) in (bool, int, float, str):
+        if cls is not float:
+            return _qdc.allocate(cls, float(value))
+        if _qdc.class_of(value) in (float, int, bool, str):
             return _qdc.real(value)
-        return value.__float__() if hasattr(value, "__float__") else _qdc.convert(value, float)
+        if hasattr(value, "__float__"):
+            return value.__float__()
+        return _qdc.real(value) if _is_extended(value) else _qdc.convert(value, float)
 
     def is_integer(self) -> bool:
         return self % 1 == 0
+
+
+def _is_extended(value) -> bool:
+    """Whether `value` is an instance of a subclass of a built-in type."""
+    return _qdc.class_of(_qdc.plain(value)) is not _qdc.class_of(value)
 
 
 class _Sequence:
@@ -137,8 +190,10 @@ class _Sequence:
 
 
 class tuple(_Sequence):
+    _is_extensible = True
+
     def __new__(cls, items=()):
-        return _qdc.tuple_of(items)
+        return _qdc.tuple_of(items) if cls is tuple else _qdc.allocate(cls, _qdc.tuple_of(items))
 
     def __class_getitem__(cls, items):
         """As an annotation, a tuple of types means the same."""
@@ -176,6 +231,9 @@ class list(_Sequence):
     def sort(self, *, key=None, reverse: bool = False) -> None:
         _qdc.splice(self, 0, len(self), sorted(self, key=key, reverse=reverse))
 
+    def clear(self) -> None:
+        del self[:]
+
     def copy(self) -> "list":
         return list(self)
 
@@ -203,18 +261,20 @@ class dict:
         return [self[key] for key in self]
 
     def items(self) -> list:
-        return [(key, self[key]) for key in self]
+        return _qdc.pairs(self)
 
     def get(self, key, default=None):
         return self[key] if key in self else default
 
     def setdefault(self, key, default=None):
-        self[key] = self.get(key, default)
+        if key not in self:
+            self[key] = default
         return self[key]
 
     def pop(self, key, default=_MISSING):
         value = self[key] if default is _MISSING else self.get(key, default)
-        _qdc.remove_key(self, key)
+        if key in self:
+            del self[key]
         return value
 
     def update(self, pairs=(), /, **named) -> None:
@@ -224,6 +284,24 @@ class dict:
     def copy(self) -> "dict":
         return {**self}
 
+    def clear(self) -> None:
+        for key in list(self):
+            del self[key]
+
+    @staticmethod
+    def fromkeys(keys, value=None) -> "dict":
+        return {key: value for key in keys}
+
+    def __or__(self, other):
+        return {**self, **other} if isinstance(other, dict) else NotImplemented
+
+    def __ior__(self, other) -> "dict":
+        self.update(other)
+        return self
+
+    def __repr__(self) -> "str":
+        return "{" + ", ".join([f"{key!r}: {value!r}" for key, value in self.items()]) + "}"
+
 
 class set:
     def __init__(self, items=()) -> None:
@@ -231,6 +309,9 @@ class set:
 
     def add(self, item) -> None:
         self._members[item] = None
+
+    def copy(self) -> "set":
+        return set(self._members)
 
     def __contains__(self, item) -> bool:
         return item in self._members
@@ -249,20 +330,30 @@ frozenset = set
 
 
 class str:
+    from _formatting import format_fields as format
+    from _formatting import format_percent as __mod__
+    from _strings import (
+        capitalize, center, count, endswith, find, index, isdigit, join, ljust, lower, lstrip, partition,
+        removeprefix, removesuffix, replace, rfind, rjust, rpartition, rsplit, rstrip, split, startswith, strip, upper,
+        zfill,
+    )  # fmt: skip
+
+    _is_extensible = True
+
     def __new__(cls, value=""):
-        return _qdc.str_of(value)
+        return _qdc.str_of(value) if cls is str else _qdc.allocate(cls, _qdc.str_of(value))
 
-    def join(self, parts) -> "str":
-        text = ""
-        for position, part in enumerate(parts):
-            text += self + part if position else part
-        return text
 
-    def startswith(self, prefix) -> bool:
-        return any(self[: len(it)] == it for it in (prefix if isinstance(prefix, tuple) else (prefix,)))
+class slice:
+    def __new__(cls, first, stop=_MISSING, step=None, /):
+        return _qdc.make_slice(None, first, None) if stop is _MISSING else _qdc.make_slice(first, stop, step)
 
-    def endswith(self, suffix) -> bool:
-        return any(self[len(self) - len(it) :] == it for it in (suffix if isinstance(suffix, tuple) else (suffix,)))
+    start = property(lambda self: _qdc.slice_parts(self)[0])
+    stop = property(lambda self: _qdc.slice_parts(self)[1])
+    step = property(lambda self: _qdc.slice_parts(self)[2])
+
+    def __eq__(self, other) -> bool:
+        return isinstance(other, slice) and _qdc.slice_parts(self) == _qdc.slice_parts(other)
 
 
 class range:
@@ -400,7 +491,8 @@ def max(*arguments, key=None, default=_MISSING):
 
 
 def abs(value):
-    return _qdc.apply("abs", value) if _qdc.is_numeric(value) else value.__abs__()
+    is_plain = _qdc.is_numeric(value) and not hasattr(value, "__abs__")
+    return _qdc.apply("abs", value) if is_plain else value.__abs__()
 
 
 def pow(base, exponent):
@@ -411,8 +503,26 @@ def divmod(dividend, divisor) -> tuple:
     return dividend // divisor, dividend % divisor
 
 
-def round(value) -> int:
-    return value if type(value) is int else int(_qdc.libm("rint", value))
+def round(value, ndigits: int | None = None):
+    if hasattr(value, "__round__"):
+        return value.__round__() if ndigits is None else value.__round__(ndigits)
+    if isinstance(value, int):
+        unit = 10 ** -min(ndigits or 0, 0)
+        units, rest = divmod(int(value), unit)
+        return unit * (units + (2 * rest + units % 2 > unit))
+    if ndigits is None:
+        return int(_qdc.libm("rint", value))
+    if ndigits < 0:
+        raise NotImplementedError("qdc does not support rounding a real to a negative number of digits")
+    return float(_qdc.decimal(value, ndigits, False))
+
+
+def bin(value: int) -> str:
+    return format(int(value), "#b")
+
+
+def hex(value: int) -> str:
+    return format(int(value), "#x")
 
 
 def print(*values, **options) -> None:
@@ -424,9 +534,8 @@ def print(*values, **options) -> None:
 
 
 _REFUSED = (
-    "bin", "bytearray", "bytes", "callable", "chr", "compile", "complex", "delattr", "dir", "eval", "exec", "exit",
-    "format", "globals", "hash", "hex", "id", "input", "iter", "locals", "memoryview", "next", "oct", "open", "ord",
-    "quit", "slice", "vars", "__file__", "__import__",
+    "ascii", "bytearray", "bytes", "compile", "complex", "dir", "eval", "exec", "exit", "globals", "hash", "id",
+    "input", "locals", "memoryview", "oct", "open", "quit", "__file__", "__import__",
 )  # fmt: skip
 
 

@@ -1,5 +1,8 @@
 //! What `stdlib/python` builds Python's own types and functions from.
 
+mod object;
+mod text;
+
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -7,29 +10,60 @@ use itertools::Itertools;
 use super::Native;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
-use crate::frontend::value::{Method, Super, Value};
+use crate::frontend::value::Value;
 
 pub static NATIVES: &[Native] = &[
-    Native::new("len", 1, |this, args| this.length(&args[0])),
-    Native::new("repr", 1, |this, args| this.repr(&args[0]).map(Value::str)),
-    Native::new("str_of", 1, |this, args| this.text(&args[0]).map(Value::str)),
-    Native::new("tuple_of", 1, |this, args| this.items(&args[0]).map(Value::tuple)),
+    Native::new("is_poison", 1, |_, args| Ok(Value::Bool(matches!(args[0], Value::Poison(_))))),
+    Native::new("not_static", 1, |this, args| this.text(&args[0]).and_then(|what| this.not_static(&what))),
+    Native::new("remember", 3, |this, args| this.remember(&args[0], args[1].clone(), args[2].clone()).map(none)),
+    // Classes and objects.
     Native::new("class_of", 1, |this, args| this.class_of(&args[0]).map(Value::Class)),
-    Native::new("descends_from", 2, descends_from),
-    Native::new("find_attribute", 2, find_attribute),
-    Native::new("setattr", 3, setattr),
-    Native::new("super", 0, make_super).variadic(),
-    Native::new("bind", 2, bind),
+    Native::new("descends_from", 2, object::descends_from),
+    Native::new("make_class", 5, object::make_class),
+    Native::new("instantiate", 3, object::instantiate),
+    Native::new("allocate", 1, object::allocate).variadic(),
+    Native::new("plain", 1, |this, args| this.read(args[0].plain().clone())),
+    Native::new("callable", 1, object::callable),
+    Native::new("super", 0, object::make_super).variadic(),
+    Native::new("bind", 2, object::bind),
+    // Attributes.
+    Native::new("find_attribute", 2, object::find_attribute),
+    Native::new("own_attributes", 1, object::own_attributes),
+    Native::new("setattr", 3, |this, args| object::store(this, args, Interpreter::set_attribute)),
+    Native::new("store_attribute", 3, |this, args| object::store(this, args, Interpreter::store_attribute)),
+    Native::new("store_own_attribute", 3, |this, args| object::store(this, args, Interpreter::store_own_attribute)),
+    Native::new("delattr", 2, |this, args| {
+        this.text(&args[1]).and_then(|it| this.delete_attribute(&args[0], &it)).map(none)
+    }),
+    // Containers.
+    Native::new("len", 1, |this, args| this.length(&args[0])),
+    Native::new("tuple_of", 1, |this, args| this.items(&args[0]).map(Value::tuple)),
+    Native::new("pairs", 1, pairs),
     Native::new("count", 3, count),
     Native::new("splice", 4, splice),
-    Native::new("remove_key", 2, remove_key),
+    Native::new("slice_parts", 1, slice_parts),
+    Native::new("make_slice", 3, make_slice),
+    // Text.
+    Native::new("repr", 1, |this, args| this.repr(&args[0]).map(Value::str)),
+    Native::new("str_of", 1, |this, args| this.text(&args[0]).map(Value::str)),
+    Native::new("ord", 1, text::ord),
+    Native::new("chr", 1, text::chr),
+    Native::new("change_case", 2, text::change_case),
+    Native::new("find", 2, text::find),
+    Native::new("decimal", 3, text::decimal),
+    // Numbers.
+    Native::new("to_f32", 1, |this, args| real(this, &args[0]).map(|real| Value::Float((real as f32).into()))),
     Native::new("truncate", 1, |this, args| this.truncate(real(this, &args[0])?)),
     Native::new("real", 1, |this, args| real(this, &args[0]).map(Value::Float)),
     Native::new("libm", 2, math_function).variadic(),
 ];
 
+fn none((): ()) -> Value {
+    Value::None
+}
+
 fn real(this: &Interpreter, value: &Value) -> Result<f64> {
-    match value {
+    match value.plain() {
         Value::Str(text) if let Ok(real) = text.trim().parse() => Ok(real),
         Value::Number(_) => this.fail_with(
             "not-static",
@@ -38,41 +72,6 @@ fn real(this: &Interpreter, value: &Value) -> Result<f64> {
         ),
         _ => value.as_float().map_or_else(|| this.expected("a number", value), Ok),
     }
-}
-
-fn descends_from(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    match args {
-        [Value::Class(class), Value::Class(ancestor)] => Ok(Value::Bool(class.descends_from(ancestor))),
-        [Value::Class(_), other] => this.expected("a class", other),
-        _ => this.expected("a class", &args[0]),
-    }
-}
-
-/// `find_attribute(object, name)` gives a tuple of the attribute, or an empty one.
-fn find_attribute(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    let name = this.text(&args[1])?;
-    this.optional_attribute(&args[0], &name).map(Value::tuple)
-}
-
-fn setattr(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    let name = this.text(&args[1])?.leak();
-    this.set_attribute(&args[0], name, args[2].clone()).map(|()| Value::None)
-}
-
-fn make_super(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    match args {
-        [] => this.implicit_super(),
-        [Value::Class(class), receiver] => {
-            Ok(Value::Super(Rc::new(Super { class: class.clone(), receiver: receiver.clone() })))
-        }
-        _ => this.fail("arguments", "`super` takes a class and an object, or nothing"),
-    }
-}
-
-/// `bind(function, receiver)` gives a method.
-fn bind(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    let Value::Function(function) = &args[0] else { return this.expected("a function", &args[0]) };
-    Ok(Value::Method(Rc::new(Method { function: function.clone(), receiver: args[1].clone() })))
 }
 
 /// `count(start, stop, step)` gives the items of a `range`.
@@ -94,14 +93,22 @@ fn splice(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let items = this.items(&args[3])?;
     let stop = this.known_size(&args[2], "a position in this list", list.items.borrow().len())?;
     let start = this.known_size(&args[1], "a position in this list", stop)?;
-    this.splice(list, start..stop, items).map(|()| Value::None)
+    this.splice(list, start..stop, items).map(none)
 }
 
-fn remove_key(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    let Value::Dict(dict) = &args[0] else { return this.expected("a dict", &args[0]) };
-    let key = this.key(&args[1])?;
-    dict.borrow_mut().shift_remove(&key);
-    Ok(Value::None)
+/// `pairs(dict)` gives a list of its keys and items, without reading the items.
+fn pairs(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let pairs = this.pairs(&args[0])?.into_iter().map(|(key, item)| Value::tuple([key, item]));
+    Ok(this.list(pairs.collect()))
+}
+
+fn slice_parts(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let Value::Slice(parts) = &args[0] else { return this.expected("a slice", &args[0]) };
+    Ok(Value::Tuple(parts.clone()))
+}
+
+fn make_slice(_: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    Ok(Value::Slice(Rc::new([0, 1, 2].map(|position| args[position].clone()))))
 }
 
 /// `libm(name, *reals)` runs a function of C's maths library, which gives the same bits on every machine.

@@ -1,4 +1,4 @@
-//! Reads and writes attributes.
+//! Reads attributes.
 //!
 //! Every value has a class. Those of the built-in values are in `stdlib/`, and hold all their methods.
 
@@ -9,6 +9,8 @@ use crate::frontend::interpreter::Interpreter;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
 use crate::frontend::staged::Shape;
 use crate::frontend::value::{Class, Method, Super, Syntax, Value};
+
+const IMPLICIT_CLASS_METHODS: &[&str] = &["__class_getitem__", "__init_subclass__"];
 
 impl Value {
     /// The attributes that belong to the object itself.
@@ -31,6 +33,7 @@ impl Interpreter<'_> {
     pub fn class_of(&mut self, value: &Value) -> Result<Rc<Class>> {
         let (module, name) = match value {
             Value::Instance(instance) => return Ok(instance.class.clone()),
+            Value::Class(class) if let Some(metaclass) = &class.metaclass => return Ok(metaclass.clone()),
             Value::Poison(_) | Value::Deferred(_) => return self.expected("a value", value),
             Value::Bool(_) => ("builtins", "bool"),
             Value::Int(_) => ("builtins", "int"),
@@ -39,6 +42,7 @@ impl Interpreter<'_> {
             Value::Tuple(_) => ("builtins", "tuple"),
             Value::List(_) => ("builtins", "list"),
             Value::Dict(_) => ("builtins", "dict"),
+            Value::Slice(_) => ("builtins", "slice"),
             Value::Class(_) => ("builtins", "type"),
             Value::Dtype(_) => ("quadrants.types", "DataType"),
             Value::Matrix(_) => ("quadrants._matrix", "Matrix"),
@@ -69,7 +73,10 @@ impl Interpreter<'_> {
 
     pub fn optional_attribute(&mut self, object: &Value, name: &str) -> Result<Option<Value>> {
         if let Some(value) = self.stored_attribute(object, name)? {
-            return self.resolve(value, Some(name)).map(Some);
+            return match object {
+                Value::Module(module) => self.resolve_global(value, module, name).map(Some),
+                _ => self.resolve(value, Some(name)).map(Some),
+            };
         }
         let fallback = match object {
             Value::Module(module) => module.scope.names.get("__getattr__").map(|held| self.read(held)).transpose()?,
@@ -82,59 +89,79 @@ impl Interpreter<'_> {
     }
 
     fn stored_attribute(&mut self, object: &Value, name: &str) -> Result<Option<Value>> {
-        let member = match (object, name) {
+        let own = object.namespace().and_then(|names| names.get(name));
+        Ok(Some(match (object, name) {
             (Value::Module(module), _) => return self.module_attribute(module, name),
-            (Value::Class(class), "__name__") => return Ok(Some(Value::str(class.name))),
-            (Value::Function(function), "__name__") => return Ok(Some(Value::str(function.definition.name))),
-            (_, "__class__") => return self.class_of(object).map(|class| Some(Value::Class(class))),
-            (Value::Class(class), _) => class.member(name),
             (Value::Super(view), _) => return self.inherited(view, name),
-            _ => {
-                let own = object.namespace().and_then(|names| names.get(name));
-                if let Some(value) = self.swizzle(object, name)?.or(own) {
-                    return Ok(Some(value));
-                }
-                self.class_of(object)?.member(name)
-            }
-        };
-        member.map(|member| self.bind_member(member, object)).transpose()
+            (_, "__class__") => Value::Class(self.class_of(object)?),
+            (Value::Function(function), "__name__") => own.unwrap_or(Value::str(function.definition.name)),
+            (Value::Class(class), "__name__") => own.unwrap_or(Value::str(class.name)),
+            (Value::Class(class), "__mro__") => Value::tuple(class.lineage().cloned().map(Value::Class)),
+            (Value::Class(_), "__annotations__") => own.unwrap_or_else(|| Value::Dict(self.new_dict())),
+            (Value::Class(_), "__dict__") => return self.special_method(object, name),
+            (Value::Class(class), _) if let Some(member) = class.member(name) => self.bind_to_class(member, object)?,
+            _ => match self.swizzle(object, name)?.or(own) {
+                Some(value) => value,
+                None => return self.special_method(object, name),
+            },
+        }))
     }
 
     /// A method such as `__len__`, which only the class of `object` can supply.
     pub fn special_method(&mut self, object: &Value, name: &str) -> Result<Option<Value>> {
-        self.class_of(object)?.member(name).map(|member| self.bind_member(member, object)).transpose()
+        self.class_of(object)?.member(name).map(|member| self.bind_to_instance(member, object)).transpose()
     }
 
-    /// What a member of a class is when it is reached through `object`, which is an instance or the class itself.
-    fn bind_member(&mut self, member: Value, object: &Value) -> Result<Value> {
-        match (member, object) {
-            (member @ Value::Function(_), Value::Class(_)) => Ok(member),
-            (Value::Function(function), _) => {
+    /// The built-in value that `object` extends, unless its class has its own `method`.
+    pub fn unless_overridden<'v>(&self, object: &'v Value, method: &str) -> &'v Value {
+        match object {
+            Value::Instance(instance) if instance.class.member(method).is_some() => object,
+            _ => object.plain(),
+        }
+    }
+
+    /// What a member of a class is when it is reached through `object`, an instance of that class.
+    fn bind_to_instance(&mut self, member: Value, object: &Value) -> Result<Value> {
+        match member {
+            Value::Deferred(deferred) => self.force(&deferred).and_then(|it| self.bind_to_instance(it, object)),
+            Value::Function(function) => {
                 let is_reference = self.takes_receiver_by_reference(&function)?;
                 let receiver = if is_reference { object.clone() } else { self.read(object.clone())? };
                 Ok(Value::Method(Rc::new(Method { function, receiver })))
             }
-            (Value::Instance(descriptor), _) if descriptor.class.member("__get__").is_some() => {
-                let arguments = match object {
-                    Value::Class(_) => [Value::None, object.clone()],
-                    _ => [self.read(object.clone())?, Value::Class(self.class_of(object)?)],
-                };
-                let descriptor = Value::Instance(descriptor);
-                let value = self.nested(|this| this.call_special(&descriptor, "__get__", arguments.into()))?;
-                Ok(value.unwrap_or(descriptor))
+            Value::Instance(_) => {
+                let (instance, owner) = (self.read(object.clone())?, Value::Class(self.class_of(object)?));
+                Ok(self.call_special(&member, "__get__", [instance, owner].into())?.unwrap_or(member))
             }
-            (member, _) => Ok(member),
+            _ => Ok(member),
+        }
+    }
+
+    /// What a member of `class` is when it is reached through the class itself.
+    fn bind_to_class(&mut self, member: Value, class: &Value) -> Result<Value> {
+        match member {
+            Value::Deferred(deferred) => self.force(&deferred).and_then(|it| self.bind_to_class(it, class)),
+            Value::Function(function) if IMPLICIT_CLASS_METHODS.contains(&function.definition.name) => {
+                Ok(Value::Method(Rc::new(Method { function, receiver: class.clone() })))
+            }
+            Value::Instance(_) => {
+                Ok(self.call_special(&member, "__get__", [Value::None, class.clone()].into())?.unwrap_or(member))
+            }
+            _ => Ok(member),
         }
     }
 
     fn inherited(&mut self, view: &Super, name: &str) -> Result<Option<Value>> {
-        let class = match &view.receiver {
-            Value::Class(class) => class.clone(),
-            instance => self.class_of(instance)?,
+        let (class, is_instance) = match &view.receiver {
+            Value::Class(class) if class.descends_from(&view.class) => (class.clone(), false),
+            instance => (self.class_of(instance)?, true),
         };
         let mut later = class.lineage().skip_while(|class| !Rc::ptr_eq(class, &view.class)).skip(1);
-        let member = later.find_map(|class| class.members.names.get(name));
-        member.map(|member| self.bind_member(member, &view.receiver)).transpose()
+        match later.find_map(|class| class.members.names.get(name)) {
+            Some(member) if is_instance => self.bind_to_instance(member, &view.receiver).map(Some),
+            Some(member) => self.bind_to_class(member, &view.receiver).map(Some),
+            None => Ok(None),
+        }
     }
 
     /// `super()`, in the method that is running.
@@ -149,21 +176,5 @@ impl Interpreter<'_> {
             (Some(class), Some(receiver)) => Ok(Value::Super(Rc::new(Super { class, receiver }))),
             _ => self.fail("misplaced-call", "`super()` can be called only in a method"),
         }
-    }
-
-    pub fn set_attribute(&mut self, object: &Value, name: Name, value: Value) -> Result<()> {
-        if let Value::Instance(instance) = object
-            && let Some(descriptor @ Value::Instance(_)) = instance.class.member(name)
-            && self.call_special(&descriptor, "__set__", [object.clone(), value.clone()].into())?.is_some()
-        {
-            return Ok(());
-        }
-        match (object, object.namespace()) {
-            (Value::Module(module), _) => module.bind(name, value),
-            (Value::Class(class), _) if class.is_stdlib => return self.unsupported("changes to built-in classes"),
-            (_, Some(names)) => names.set(name, value),
-            (_, None) => return self.unsupported(&format!("setting an attribute of {} here", object.describe())),
-        }
-        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::frontend::error::{Result, counted, suggest};
 use crate::frontend::interpreter::{Call, Dialect, Frame, Interpreter};
 use crate::frontend::natives::Native;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
-use crate::frontend::value::{Class, Decorator, Definition, Dict, Function, Instance, Syntax, Value};
+use crate::frontend::value::{Decorator, Definition, Function, Syntax, Value};
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -26,7 +26,7 @@ impl<const N: usize> From<[Value; N]> for Arguments {
 }
 
 impl Arguments {
-    fn after(mut self, first: Value) -> Self {
+    pub fn after(mut self, first: Value) -> Self {
         self.positional.insert(0, first);
         self
     }
@@ -73,18 +73,32 @@ impl Interpreter<'_> {
                 }
             }
         }
-        for keyword in &syntax.keywords {
-            if let Some(name) = &keyword.arg {
-                let value = self.argument(callee, Slot::Keyword(name), &keyword.value)?;
-                arguments.keywords.push((name.as_str().into(), value));
-                continue;
-            }
-            for (name, value) in self.eval(&keyword.value).and_then(|all| self.pairs(&all))? {
-                let Value::Str(name) = name else { return self.expected("a string as a keyword", &name) };
-                arguments.keywords.push((name, value));
+        arguments.keywords = self.keywords(callee, &syntax.keywords)?;
+        Ok(arguments)
+    }
+
+    pub(super) fn keywords(
+        &mut self,
+        callee: &Value,
+        syntax: &'static [ast::Keyword],
+    ) -> Result<Vec<(Rc<str>, Value)>> {
+        let mut keywords = Vec::new();
+        for ast::Keyword { arg, value, .. } in syntax {
+            match arg {
+                Some(name) => keywords.push((name.as_str().into(), self.argument(callee, Slot::Keyword(name), value)?)),
+                None => keywords.extend(self.eval(value).and_then(|all| self.keywords_from(&all))?),
             }
         }
-        Ok(arguments)
+        Ok(keywords)
+    }
+
+    /// What `**dict` passes.
+    pub fn keywords_from(&mut self, dict: &Value) -> Result<Vec<(Rc<str>, Value)>> {
+        let keywords = self.pairs(dict)?.into_iter().map(|(name, value)| match name.plain() {
+            Value::Str(name) => Ok((name.clone(), value)),
+            _ => self.expected("a string as a keyword", &name),
+        });
+        keywords.collect()
     }
 
     fn argument(&mut self, callee: &Value, slot: Slot, expr: &'static Expr) -> Result<Value> {
@@ -122,7 +136,7 @@ impl Interpreter<'_> {
             Value::Function(function) => self.call_function(function, arguments),
             Value::Method(method) => self.call_function(&method.function, arguments.after(method.receiver.clone())),
             Value::Native(native) => self.call_native(native, &arguments),
-            Value::Class(class) => self.nested(|this| this.instantiate(class, arguments)),
+            Value::Class(class) if class.metaclass.is_none() => self.nested(|this| this.instantiate(class, arguments)),
             _ => match self.special_method(callee, "__call__")? {
                 Some(method) => self.nested(|this| this.call(&method, arguments)),
                 None => self.expected("something to call", callee),
@@ -140,16 +154,6 @@ impl Interpreter<'_> {
             return self.fail("arguments", format!("`{}` cannot take these arguments", native.name));
         }
         (native.run)(self, &arguments.positional)
-    }
-
-    fn instantiate(&mut self, class: &Rc<Class>, arguments: Arguments) -> Result<Value> {
-        // Only the classes of `stdlib/` that stand for built-in values have a `__new__`.
-        if let Some(new) = class.member("__new__") {
-            return self.call(&new, arguments.after(Value::Class(class.clone())));
-        }
-        let instance = Value::Instance(Rc::new(Instance { class: class.clone(), attributes: Namespace::default() }));
-        self.call_special(&instance, "__init__", arguments)?;
-        Ok(instance)
     }
 
     fn call_function(&mut self, function: &Function, arguments: Arguments) -> Result<Value> {
@@ -177,6 +181,7 @@ impl Interpreter<'_> {
         }
         match (dialect, definition.syntax) {
             (Dialect::Kernel, _) => self.inline(definition, frame),
+            _ if definition.is_generator() => self.in_frame(frame, |this| this.run_generator(definition)),
             (Dialect::Python, _) => self.in_frame(frame, |this| this.run_body(definition.syntax)),
         }
     }
@@ -187,7 +192,7 @@ impl Interpreter<'_> {
             dialect,
             call: Some(Call { definition: definition.clone(), site: self.span, region: self.stage.region() }),
             inlined_at: if is_seen { self.location() } else { self.frame.inlined_at },
-            ..Frame::new(definition.module.clone(), definition.scope.child(scope))
+            ..Frame::new(definition.module.clone(), definition.scope.child_in(scope, self.stage.region()))
         }
     }
 
@@ -222,7 +227,7 @@ impl Interpreter<'_> {
         let mut values = positional.into_iter().map(Some).collect_vec();
         values.resize(callee.defaults.len(), None);
         let parameter_names = || callee.syntax.named_parameters().map(|parameter| parameter.name().as_str());
-        let rest = parameters.and_then(|all| all.kwarg.as_deref()).map(|rest| (rest, Rc::<Dict>::default()));
+        let rest = parameters.and_then(|all| all.kwarg.as_deref()).map(|rest| (rest, self.new_dict()));
         for (keyword, value) in keywords {
             let position = parameter_names().position(|name| *name == *keyword).filter(|&at| at >= unnamed);
             match (position, &rest) {

@@ -10,6 +10,7 @@ use ruff_python_ast::Expr;
 
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
+use crate::frontend::scope::Namespace;
 use crate::frontend::value::{Dict, List, Value};
 use crate::ir::Scalar;
 
@@ -34,6 +35,18 @@ impl Interpreter<'_> {
         Rc::new(List { items: RefCell::new(items), region: self.stage.region() })
     }
 
+    pub fn new_dict(&self) -> Rc<Dict> {
+        Rc::new(Dict { region: self.stage.region(), ..Dict::default() })
+    }
+
+    /// A dict of what `names` hold now.
+    pub fn names_as_dict(&mut self, names: &Namespace) -> Result<Value> {
+        let (dict, pairs) = (self.new_dict(), names.pairs());
+        self.spend(pairs.len())?;
+        pairs.into_iter().try_for_each(|(name, held)| self.insert(&dict, Value::str(name), held))?;
+        Ok(Value::Dict(dict))
+    }
+
     /// The items of `iterable`, each ready for use.
     pub fn iterate(&mut self, iterable: &Value) -> Result<Vec<Value>> {
         self.items(iterable)?.into_iter().map(|item| self.read(item)).collect()
@@ -41,10 +54,10 @@ impl Interpreter<'_> {
 
     /// The items of `iterable`, to be kept or passed on: some may be poison.
     pub fn items(&mut self, iterable: &Value) -> Result<Vec<Value>> {
-        let items = match iterable {
+        let items = match self.unless_overridden(iterable, "__iter__") {
             Value::Tuple(items) => items.to_vec(),
             Value::List(list) => list.items.borrow().clone(),
-            Value::Dict(dict) => dict.borrow().values().map(|(key, _)| key.clone()).collect(),
+            Value::Dict(dict) => dict.entries.borrow().values().map(|(key, _)| key.clone()).collect(),
             Value::Str(text) => text.chars().map(|character| Value::str(character.to_string())).collect(),
             Value::Matrix(matrix) => matrix.rows(),
             _ => match self.call_special(iterable, "__iter__", [].into())? {
@@ -59,18 +72,24 @@ impl Interpreter<'_> {
             .collect()
     }
 
-    /// The keys and items of a dict.
+    /// The keys and items of a dict. The items may be poison.
     pub fn pairs(&mut self, dict: &Value) -> Result<Vec<(Value, Value)>> {
-        let Value::Dict(dict) = dict else { return self.expected("a dict", dict) };
-        self.spend(dict.borrow().len())?;
-        Ok(dict.borrow().values().cloned().collect())
+        let Value::Dict(dict) = dict.plain() else {
+            // A live view, such as `__dict__`, can give a copy of what it shows.
+            return match self.call_special(dict, "_snapshot", [].into())? {
+                Some(snapshot) => self.nested(|this| this.pairs(&snapshot)),
+                None => self.expected("a dict", dict),
+            };
+        };
+        self.spend(dict.entries.borrow().len())?;
+        Ok(dict.entries.borrow().values().cloned().collect())
     }
 
     pub fn length(&mut self, value: &Value) -> Result<Value> {
-        Ok(Value::count(match value {
+        Ok(Value::count(match self.unless_overridden(value, "__len__") {
             Value::Tuple(items) => items.len(),
             Value::List(list) => list.items.borrow().len(),
-            Value::Dict(dict) => dict.borrow().len(),
+            Value::Dict(dict) => dict.entries.borrow().len(),
             Value::Str(text) => text.chars().count(),
             Value::Matrix(matrix) => matrix.shape.extents()[0],
             _ => match self.call_special(value, "__len__", [].into())? {
@@ -82,6 +101,7 @@ impl Interpreter<'_> {
 
     /// `object[index]`, which is a place if it can be assigned to in a kernel. `source` is the text of `object`.
     pub fn item(&mut self, object: &Value, index: &Value, source: &'static Expr) -> Result<Value> {
+        let (whole, object) = (object, self.unless_overridden(object, "__getitem__"));
         let held = match (object, index) {
             (Value::Array(array), _) => return self.array_element(array, index, source),
             (Value::Matrix(_) | Value::Place(_), _) => return self.matrix_item(object, index),
@@ -98,14 +118,17 @@ impl Interpreter<'_> {
             (Value::Str(_), _) => {
                 return self.items(object).and_then(|all| self.item(&Value::tuple(all), index, source));
             }
-            (Value::Dict(dict), _) => match self.key(index).map(|key| dict.borrow().get(&key).cloned())? {
+            (Value::Dict(dict), _) => match self.key(index).map(|key| dict.entries.borrow().get(&key).cloned())? {
                 Some((_, item)) => item,
-                None => return self.repr(index).and_then(|key| self.fail("index", format!("there is no key {key}"))),
+                None => match self.call_special(whole, "__missing__", [index.clone()].into())? {
+                    Some(item) => item,
+                    None => return self.missing_key(index),
+                },
             },
-            (Value::Class(_), _) => match self.optional_attribute(object, "__class_getitem__")? {
-                Some(method) => self.call(&method, [object.clone(), index.clone()].into())?,
-                None => return self.expected("something to index", object),
-            },
+            (Value::Class(class), _) if class.member("__class_getitem__").is_some() => {
+                let method = self.attribute(object, "__class_getitem__")?;
+                self.call(&method, [index.clone()].into())?
+            }
             _ => match self.call_special(object, "__getitem__", [index.clone()].into())? {
                 Some(item) => item,
                 None => return self.expected("something to index", object),
@@ -114,48 +137,12 @@ impl Interpreter<'_> {
         self.resolve(held, None)
     }
 
-    /// `object[index] = value`, by Python's rules.
-    pub fn set_item(&mut self, object: &Value, index: Value, value: Value) -> Result<()> {
-        match object {
-            Value::Dict(dict) => self.insert(dict, index, value),
-            Value::List(list) => {
-                let position = self.position(&index, list.items.borrow().len())?;
-                self.splice(list, position..position + 1, vec![value])
-            }
-            Value::Array(_) if !self.stage.is_open() => self.host_effect("writing to a field"),
-            Value::Array(_) | Value::Matrix(_) => self.fail_with(
-                "read-only",
-                format!("only a kernel or a func can assign to part of {}", object.describe()),
-                "in a function that kernels call, add `@qd.func`",
-            ),
-            _ => match self.call_special(object, "__setitem__", [index, value].into())? {
-                Some(_) => Ok(()),
-                None => self.expected("something whose items can be assigned to", object),
-            },
-        }
-    }
-
-    /// Every change to a list is made here.
-    pub fn splice(&mut self, list: &List, range: std::ops::Range<usize>, items: Vec<Value>) -> Result<()> {
-        if list.region.is_some() && list.region != self.stage.region() {
-            return self.fail_with(
-                "not-static",
-                "a list exists only while compiling, so a run-time branch or loop cannot change it",
-                "use `qd.static` in the branch or the loop, or use a vector",
-            );
-        }
-        self.spend(items.len() + (list.items.borrow().len() - range.end) / 16)?;
-        list.items.borrow_mut().splice(range, items);
-        Ok(())
-    }
-
-    pub fn insert(&mut self, dict: &Dict, key: Value, value: Value) -> Result<()> {
-        let hashed = self.key(&key)?;
-        dict.borrow_mut().entry(hashed).or_insert((key, Value::None)).1 = value;
-        Ok(())
+    pub(super) fn missing_key<T>(&mut self, key: &Value) -> Result<T> {
+        self.repr(key).and_then(|key| self.fail("index", format!("there is no key {key}")))
     }
 
     pub fn key(&mut self, value: &Value) -> Result<Key> {
+        let value = self.unless_overridden(value, "__eq__");
         Ok(match value {
             Value::None => Key::None,
             Value::Bool(value) => Key::Int((*value).into()),
@@ -169,7 +156,11 @@ impl Interpreter<'_> {
             }
             Value::Number(_) => return self.not_static("a dict's key"),
             Value::Instance(instance) if instance.class.member("__eq__").is_some() => {
-                return self.unsupported("keys that define `__eq__`");
+                // A class of `stdlib/` can name a value that is equal to others just when its instance is.
+                match self.call_special(value, "_as_key", [].into())? {
+                    Some(proxy) => self.nested(|this| this.key(&proxy))?,
+                    None => return self.unsupported("keys that define `__eq__`"),
+                }
             }
             _ => match value.address() {
                 Some(address) if !matches!(value, Value::List(_) | Value::Dict(_)) => Key::Identity(address),
@@ -196,7 +187,7 @@ impl Interpreter<'_> {
         }
     }
 
-    fn position(&self, index: &Value, length: usize) -> Result<usize> {
+    pub(super) fn position(&self, index: &Value, length: usize) -> Result<usize> {
         let index = self.known_int(index, "an index into a list or a tuple")?;
         match usize::try_from(if index < 0 { index + length as i128 } else { index }) {
             Ok(position) if position < length => Ok(position),

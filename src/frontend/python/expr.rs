@@ -6,11 +6,12 @@ use std::rc::Rc;
 
 use ruff_python_ast::{self as ast, BoolOp, Expr};
 
-use crate::frontend::error::{Result, suggest};
+use super::Module;
+use crate::frontend::error::{Result, suggest, suggest_define};
 use crate::frontend::interpreter::{Dialect, Interpreter};
 use crate::frontend::scope::{Name, ScopeKind};
 use crate::frontend::syntax::Survey;
-use crate::frontend::value::{Dict, Syntax, Value};
+use crate::frontend::value::{Syntax, Value};
 
 impl Interpreter<'_> {
     pub fn eval(&mut self, expr: &'static Expr) -> Result<Value> {
@@ -49,6 +50,12 @@ impl Interpreter<'_> {
             Value::Poison(cause) => Err(self.poisoned(&cause, &name.map_or("it".into(), |name| format!("`{name}`")))),
             value => Ok(value),
         }
+    }
+
+    /// Like [`Self::resolve`], for a name of `module`, which `-D` can give.
+    pub fn resolve_global(&mut self, held: Value, module: &Module, name: &str) -> Result<Value> {
+        let resolved = self.resolve(held, Some(name));
+        resolved.map_err(|error| if module.is_stdlib { error } else { suggest_define(error, &module.name, name) })
     }
 
     fn expression(&mut self, expr: &'static Expr) -> Result<Value> {
@@ -111,7 +118,7 @@ impl Interpreter<'_> {
             ),
             Expr::Lambda(lambda) => self.function("<lambda>", Syntax::Lambda(lambda)).map(Value::Function),
             Expr::Starred(_) => self.fail("syntax", "invalid syntax: `*` cannot unpack a value here"),
-            Expr::Yield(_) | Expr::YieldFrom(_) => self.unsupported("`yield`"),
+            Expr::Yield(_) | Expr::YieldFrom(_) => self.unsupported("the value of a `yield`"),
             Expr::Await(_) => self.unsupported("`await`"),
             Expr::BytesLiteral(_) => self.unsupported("`bytes`"),
             Expr::TString(_) | Expr::IpyEscapeCommand(_) => self.unsupported("this kind of expression"),
@@ -132,9 +139,17 @@ impl Interpreter<'_> {
             held => held,
         };
         match held {
+            Some(held @ (Value::Poison(_) | Value::Deferred(_))) if self.is_global(name) => {
+                self.resolve_global(held, &self.frame.module.clone(), name)
+            }
             Some(held) => self.resolve(held, Some(name)),
             None => self.undefined(name),
         }
+    }
+
+    fn is_global(&self, name: Name) -> bool {
+        let holder = self.frame.scope.visible().find(|scope| scope.names.get(name).is_some());
+        holder.is_none_or(|scope| matches!(scope.kind, ScopeKind::Module))
     }
 
     fn undefined(&mut self, name: Name) -> Result<Value> {
@@ -206,7 +221,7 @@ impl Interpreter<'_> {
 
     fn dict_display(&mut self, items: &'static [ast::DictItem]) -> Result<Value> {
         self.spend_on_object()?;
-        let dict = Rc::<Dict>::default();
+        let dict = self.new_dict();
         for item in items {
             match &item.key {
                 Some(key) => {
@@ -224,7 +239,7 @@ impl Interpreter<'_> {
 
     fn dict_comprehension(&mut self, comprehension: &'static ast::ExprDictComp) -> Result<Value> {
         let Some(key) = &comprehension.key else { return self.unsupported("`**` in a comprehension") };
-        let dict = Rc::<Dict>::default();
+        let dict = self.new_dict();
         self.comprehend(&comprehension.generators, &mut |this| {
             let (key, value) = (this.eval(key)?, this.eval(&comprehension.value)?);
             this.insert(&dict, key, value)

@@ -88,8 +88,7 @@ impl Interpreter<'_> {
         if self.is_all_or_nothing {
             value = self.read(value)?;
         }
-        self.bind(bound_name(alias), value);
-        Ok(())
+        self.bind(bound_name(alias), value)
     }
 
     fn import_all(&mut self, path: &str) -> Result<()> {
@@ -98,15 +97,13 @@ impl Interpreter<'_> {
             self.frame.module.cast_doubt(cause);
         }
         let Some(listed) = module.scope.names.get("__all__") else {
-            for name in module.scope.names.keys().into_iter().filter(|name| !name.starts_with('_')) {
-                module.scope.names.get(name).into_iter().for_each(|held| self.bind(name, held));
-            }
-            return Ok(());
+            let mut public = module.scope.names.pairs().into_iter().filter(|(name, _)| !name.starts_with('_'));
+            return public.try_for_each(|(name, held)| self.bind(name, held));
         };
         for name in self.read(listed).and_then(|listed| self.iterate(&listed))? {
             let name = self.text(&name)?.leak();
             let missing = Value::Deferred(Deferred::new(Task::ImportFrom(path.to_owned(), name), self.span));
-            self.bind(name, module.scope.names.get(name).unwrap_or(missing));
+            self.bind(name, module.scope.names.get(name).unwrap_or(missing))?;
         }
         Ok(())
     }
@@ -157,7 +154,7 @@ impl Interpreter<'_> {
                 let module = self.import(path)?;
                 match module.as_imported.get().and_then(|names| names.get(name)) {
                     Some(Value::Deferred(other)) if other.is_running.get() => {}
-                    Some(held) => return self.resolve(held, Some(name)),
+                    Some(held) => return self.resolve_global(held, &module, name),
                     None => {}
                 }
                 self.attribute(&Value::Module(module), name)

@@ -5,12 +5,15 @@
 
 mod attribute;
 mod call;
+mod class;
 mod container;
 mod define;
 mod expr;
 mod fold;
+mod generator;
 mod import;
 mod module;
+mod mutation;
 mod operator;
 mod recover;
 mod stmt;

@@ -187,7 +187,7 @@ impl Interpreter<'_> {
         Rc::new(match refusal {
             Some(Err(cause)) => Diagnostic { labels: Vec::new(), trace: Vec::new(), ..*cause },
             _ => Diagnostic::error("unknown-module", format!("qdc cannot evaluate the module `{path}`"))
-                .help("give the value with `-D module.name=EXPR`; or, if the module is yours, its folder with `-I`"),
+                .help("if the module is yours, name its folder with `-I`"),
         })
     }
 

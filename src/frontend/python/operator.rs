@@ -13,7 +13,7 @@ use crate::ir::ScalarOp;
 impl Interpreter<'_> {
     /// The truth of a value that must be known now.
     pub fn truth(&mut self, value: &Value) -> Result<bool> {
-        match value {
+        match self.unless_overridden(value, "__bool__") {
             Value::None => Ok(false),
             Value::Bool(_) | Value::Int(_) | Value::Float(_) => Ok(value.as_float() != Some(0.0)),
             Value::Str(text) => Ok(!text.is_empty()),
@@ -36,18 +36,19 @@ impl Interpreter<'_> {
     }
 
     pub fn unary(&mut self, op: UnaryOp, operand: Value) -> Result<Value> {
-        let special = match op {
+        let (scalar_op, special) = match op {
             UnaryOp::Not if operand.is_run_time() || matches!(operand, Value::Matrix(_)) => {
                 return self.logical_not(operand);
             }
             UnaryOp::Not => return self.truth(&operand).map(|truth| Value::Bool(!truth)),
-            UnaryOp::UAdd if operand.is_numeric() => return Ok(operand),
-            UnaryOp::USub if operand.is_numeric() => return self.apply(ScalarOp::Neg, &[operand]),
-            UnaryOp::Invert if operand.is_numeric() => return self.apply(ScalarOp::Not, &[operand]),
-            UnaryOp::UAdd => "__pos__",
-            UnaryOp::USub => "__neg__",
-            UnaryOp::Invert => "__invert__",
+            UnaryOp::UAdd => (None, "__pos__"),
+            UnaryOp::USub => (Some(ScalarOp::Neg), "__neg__"),
+            UnaryOp::Invert => (Some(ScalarOp::Not), "__invert__"),
         };
+        let operand = self.unless_overridden(&operand, special).clone();
+        if operand.is_numeric() && !is_instance(&operand) {
+            return scalar_op.map_or(Ok(operand.clone()), |op| self.apply(op, &[operand]));
+        }
         match self.call_special(&operand, special, [].into())? {
             Some(result) => Ok(result),
             None => self.fail("type", format!("`{op}` cannot take {}", operand.describe())),
@@ -55,6 +56,11 @@ impl Interpreter<'_> {
     }
 
     pub fn binary(&mut self, op: Operator, left: Value, right: Value) -> Result<Value> {
+        let has_instance = is_instance(&left) || is_instance(&right);
+        if has_instance && let Some(result) = self.overloaded(&left, &right, op.dunder(), op.reflected_dunder())? {
+            return Ok(result);
+        }
+        let (left, right) = (left.plain().clone(), right.plain().clone());
         if is_arithmetic(&left, &right) {
             match scalar_op(op) {
                 Some(ScalarOp::Div) => return self.divide(left, right),
@@ -71,13 +77,16 @@ impl Interpreter<'_> {
                 let items = [self.items(&left)?, self.items(&right)?].concat();
                 return self.sequence_like(&left, items);
             }
-            (Operator::Mult, sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_)), &Value::Int(times))
-            | (Operator::Mult, &Value::Int(times), sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_))) => {
+            (Operator::Mult, sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_)), times)
+            | (Operator::Mult, times, sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_)))
+                if let Some(times) = times.as_int() =>
+            {
                 let items = self.items(sequence)?;
                 let length = usize::try_from(times.max(0)).unwrap_or(usize::MAX).saturating_mul(items.len());
                 self.spend(length)?;
                 return self.sequence_like(sequence, items.into_iter().cycle().take(length).collect());
             }
+            _ if has_instance => return self.bad_operands(op.as_str(), &left, &right),
             _ => {}
         }
         match self.overloaded(&left, &right, op.dunder(), op.reflected_dunder())? {
@@ -88,7 +97,7 @@ impl Interpreter<'_> {
 
     /// Python's `left op= right`.
     pub fn binary_in_place(&mut self, op: Operator, left: Value, right: Value) -> Result<Value> {
-        if !left.is_numeric()
+        if (is_instance(&left) || !left.is_numeric())
             && let Some(result) = self.call_special(&left, op.in_place_dunder(), [right.clone()].into())?
         {
             return Ok(result);
@@ -107,17 +116,23 @@ impl Interpreter<'_> {
             CmpOp::Lt => (ScalarOp::Lt, "__lt__", "__gt__"),
             CmpOp::LtE => (ScalarOp::Le, "__le__", "__ge__"),
         };
+        if is_instance(&left) || is_instance(&right) {
+            if let Some(result) = self.overloaded(&left, &right, special, reflected)? {
+                return Ok(result);
+            }
+            if op == CmpOp::NotEq
+                && let Some(equal) = self.overloaded(&left, &right, "__eq__", "__eq__")?
+            {
+                return self.unary(UnaryOp::Not, equal);
+            }
+        }
+        let (left, right) = (left.plain().clone(), right.plain().clone());
         if is_arithmetic(&left, &right) {
             return self.apply(scalar_op, &[left, right]);
         }
-        if [&left, &right].iter().any(|operand| matches!(operand, Value::Instance(_)))
-            && let Some(result) = self.overloaded(&left, &right, special, reflected)?
-        {
-            return Ok(result);
-        }
         Ok(Value::Bool(match op {
             CmpOp::Eq => self.are_alike(&left, &right)?,
-            CmpOp::NotEq => !self.equals(&left, &right)?,
+            CmpOp::NotEq => !self.are_alike(&left, &right)?,
             _ => match self.order(&left, &right)? {
                 Ordering::Equal => op == CmpOp::LtE,
                 order => order.is_lt(),
@@ -144,7 +159,7 @@ impl Interpreter<'_> {
             }
             (Value::Dict(_), Value::Dict(other)) => {
                 for (key, item) in self.pairs(left)? {
-                    match self.key(&key).map(|key| other.borrow().get(&key).cloned())? {
+                    match self.key(&key).map(|key| other.entries.borrow().get(&key).cloned())? {
                         Some((_, counterpart)) if self.equals(&item, &counterpart)? => {}
                         _ => return Ok(false),
                     }
@@ -183,8 +198,8 @@ impl Interpreter<'_> {
     }
 
     fn contains(&mut self, container: &Value, item: &Value) -> Result<bool> {
-        match (container, item) {
-            (Value::Dict(dict), _) => return self.key(item).map(|key| dict.borrow().contains_key(&key)),
+        match (self.unless_overridden(container, "__contains__"), item.plain()) {
+            (Value::Dict(dict), _) => return self.key(item).map(|key| dict.entries.borrow().contains_key(&key)),
             (Value::Str(text), Value::Str(part)) => return Ok(text.contains(&**part)),
             _ => {}
         }
@@ -233,6 +248,10 @@ pub fn scalar_op(op: Operator) -> Option<ScalarOp> {
         Operator::BitXor => ScalarOp::Xor,
         Operator::MatMult => return None,
     })
+}
+
+fn is_instance(value: &Value) -> bool {
+    matches!(value, Value::Instance(_))
 }
 
 /// Beside a vector or a run-time number, a list or a tuple counts as a vector.

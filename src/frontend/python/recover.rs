@@ -27,6 +27,13 @@ struct Taint {
 impl Interpreter<'_> {
     /// Evaluates what is only to be kept or passed on, so that a failure can wait until the value is used.
     pub fn eval_or_poison(&mut self, expr: &'static Expr) -> Result<Value> {
+        // `stdlib/` hands on what it is given without reading it, even in a kernel.
+        if self.frame.module.is_stdlib
+            && let Expr::Name(name) = expr
+            && let Some(poison @ Value::Poison(_)) = self.frame.scope.names.get(&name.id)
+        {
+            return Ok(poison);
+        }
         match self.eval(expr) {
             Err(error) if self.can_postpone(&error) && (is_path(expr) || !self.frame.module.is_stdlib) => {
                 Ok(self.abandon(&Survey::of_expression(expr), *error))
@@ -82,7 +89,11 @@ impl Interpreter<'_> {
                 _ => self.taint_path(store, &taint.poison),
             }
         }
-        survey.calls.iter().for_each(|call| self.taint_through(call, taint));
+        for call in &survey.calls {
+            self.taint_through(call, taint);
+            // NumPy's functions write to this argument.
+            call.arguments.find_keyword("out").inspect(|out| self.taint_container(&out.value, &taint.poison));
+        }
         for command in &survey.commands {
             if let Some(method) = command.func.as_attribute_expr() {
                 self.taint_container(&method.value, &taint.poison);
@@ -96,7 +107,9 @@ impl Interpreter<'_> {
         if survey.decorators.iter().any(|decorator| self.is_kernel_decorator(decorator)) {
             self.warn_of_loss("a kernel", &taint.poison);
         }
-        survey.bound_names.iter().for_each(|&(name, _)| self.bind(name, taint.poison.clone()));
+        for &(name, _) in &survey.bound_names {
+            self.bind_unchecked(name, taint.poison.clone());
+        }
     }
 
     /// Looks into the function that `call` names, with the arguments that can be found without running anything.
@@ -130,10 +143,19 @@ impl Interpreter<'_> {
     fn taint_container(&mut self, expr: &'static Expr, poison: &Value) {
         match expr {
             Expr::Subscript(subscript) => self.taint_container(&subscript.value, poison),
-            _ if matches!(self.peek(expr), Some(Value::List(_) | Value::Dict(_) | Value::Matrix(_))) => {
-                self.taint_path(expr, poison);
-            }
-            _ => {}
+            _ => match self.peek(expr) {
+                Some(Value::List(_) | Value::Dict(_) | Value::Matrix(_)) => self.taint_path(expr, poison),
+                Some(Value::Instance(it))
+                    if ["__setitem__", "add"].iter().any(|name| it.class.member(name).is_some()) =>
+                {
+                    // The views of an array share this list.
+                    if let Some(Value::List(storage)) = it.attributes.get("_storage") {
+                        storage.items.borrow_mut().fill(poison.clone());
+                    }
+                    self.taint_path(expr, poison);
+                }
+                _ => {}
+            },
         }
     }
 

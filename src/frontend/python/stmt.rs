@@ -25,6 +25,7 @@ const STDLIB_EXCEPTIONS: &[(&str, &str)] = &[
     ("AssertionError", "static-assert"),
     ("AttributeError", "unknown-attribute"),
     ("IndexError", "index"),
+    ("KeyError", "index"),
     ("NotImplementedError", "unsupported"),
     ("ShapeError", "shape"),
     ("TypeError", "type"),
@@ -59,16 +60,17 @@ impl Interpreter<'_> {
             Stmt::Continue(_) => return Ok(Flow::Continue),
 
             Stmt::Pass(_) => {}
-            Stmt::Expr(command) if command.value.is_string_literal_expr() => {}
-            Stmt::Expr(command) => drop(self.eval(&command.value)?),
+            Stmt::Expr(command) => self.command(&command.value)?,
             Stmt::Assign(assign) => {
                 let value = self.eval_or_poison(&assign.value)?;
                 assign.targets.iter().try_for_each(|target| self.assign(target, value.clone()))?;
             }
-            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
-                self.eval_or_poison(value).and_then(|value| self.assign(target, value))?;
+            Stmt::AnnAssign(assign) => {
+                self.record_annotation(assign)?;
+                if let Some(value) = &assign.value {
+                    self.eval_or_poison(value).and_then(|value| self.assign(&assign.target, value))?;
+                }
             }
-            Stmt::AnnAssign(_) => {}
             Stmt::AugAssign(update) => self.python_update(update)?,
             Stmt::TypeAlias(alias) => self.eval(&alias.value).and_then(|value| self.assign(&alias.name, value))?,
             Stmt::Delete(delete) => delete.targets.iter().try_for_each(|target| self.delete(target))?,
@@ -88,6 +90,17 @@ impl Interpreter<'_> {
             Stmt::For(_) | Stmt::IpyEscapeCommand(_) => return self.unsupported("this kind of statement"),
         }
         Ok(Flow::Next)
+    }
+
+    /// An expression that is evaluated for its effects.
+    fn command(&mut self, expr: &'static Expr) -> Result<()> {
+        let yielded = match expr {
+            Expr::StringLiteral(_) => return Ok(()),
+            Expr::Yield(one) => vec![self.eval_or_none(one.value.as_deref())?],
+            Expr::YieldFrom(all) => self.eval(&all.value).and_then(|all| self.items(&all))?,
+            _ => return self.eval(expr).map(drop),
+        };
+        self.yield_items(yielded)
     }
 
     fn python_if(&mut self, branch: &'static ast::StmtIf) -> Result<Flow> {
@@ -139,7 +152,7 @@ impl Interpreter<'_> {
         })
     }
 
-    fn all_or_nothing(&mut self, run: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
+    pub(super) fn all_or_nothing<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = replace(&mut self.is_all_or_nothing, true);
         let result = run(self);
         self.is_all_or_nothing = outer;
@@ -182,10 +195,7 @@ impl Interpreter<'_> {
     pub fn assign(&mut self, target: &'static Expr, value: Value) -> Result<()> {
         self.destructure(target, value, &mut |this, target, value| match (this.frame.dialect, target) {
             (Dialect::Kernel, _) => this.kernel_assign(target, value),
-            (Dialect::Python, Expr::Name(name)) => {
-                this.bind(&name.id, value);
-                Ok(())
-            }
+            (Dialect::Python, Expr::Name(name)) => this.bind(&name.id, value),
             (Dialect::Python, Expr::Attribute(attribute)) => {
                 this.eval(&attribute.value).and_then(|object| this.set_attribute(&object, &attribute.attr, value))
             }
@@ -204,17 +214,6 @@ impl Interpreter<'_> {
             this.frame.scope.names.set(&name.id, value);
             Ok(())
         })
-    }
-
-    /// Binds a name as Python does.
-    pub fn bind(&mut self, name: Name, value: Value) {
-        let outer = self.frame.outer_names.iter().find(|&&(outer, _)| outer == name).map(|(_, scope)| scope);
-        // `:=` in a comprehension binds outside it.
-        let mut own = self.frame.scope.chain().filter(|scope| !matches!(scope.kind, ScopeKind::Indices));
-        match outer.or_else(|| own.next()) {
-            Some(scope) if !matches!(scope.kind, ScopeKind::Module) => scope.names.set(name, value),
-            _ => self.frame.module.bind(name, value),
-        }
     }
 
     /// Unpacks `value` as `target` says, and gives each part to `assign`.
@@ -265,9 +264,17 @@ impl Interpreter<'_> {
     }
 
     fn delete(&mut self, target: &'static Expr) -> Result<()> {
-        let Expr::Name(name) = target else { return self.unsupported("`del` of anything but a name") };
-        self.frame.scope.names.remove(&name.id);
-        Ok(())
+        match target {
+            Expr::Name(name) => self.unbind(&name.id),
+            Expr::Attribute(attribute) => {
+                self.eval(&attribute.value).and_then(|object| self.delete_attribute(&object, &attribute.attr))
+            }
+            Expr::Subscript(subscript) => {
+                let (object, index) = (self.eval(&subscript.value)?, self.eval(&subscript.slice)?);
+                self.delete_item(&object, index)
+            }
+            _ => unpacking(target).into_iter().flatten().try_for_each(|target| self.delete(target)),
+        }
     }
 
     fn declare_nonlocal(&mut self, name: Name) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Values as text: for the program's own strings, and for diagnostics.
 
 use itertools::Itertools;
-use ruff_python_ast::{self as ast, ConversionFlag, FStringPart, InterpolatedStringElement};
+use ruff_python_ast::{self as ast, ConversionFlag, FStringPart, InterpolatedStringElement, Operator};
 use ruff_text_size::Ranged;
 
 use crate::frontend::error::Result;
@@ -50,7 +50,7 @@ impl Value {
 impl Interpreter<'_> {
     /// Python's `str`.
     pub fn text(&mut self, value: &Value) -> Result<String> {
-        match value {
+        match self.unless_overridden(value, "__str__") {
             Value::Str(text) => self.spend(text.len()).map(|()| text.to_string()),
             _ => self.text_from(value, "__str__")?.map_or_else(|| self.repr(value), Ok),
         }
@@ -58,13 +58,14 @@ impl Interpreter<'_> {
 
     /// Python's `repr`.
     pub fn repr(&mut self, value: &Value) -> Result<String> {
+        let value = self.unless_overridden(value, "__repr__");
         Ok(match value {
             Value::None => "None".into(),
             Value::Bool(true) => "True".into(),
             Value::Bool(false) => "False".into(),
             Value::Int(value) => value.to_string(),
             Value::Float(value) => real_text(*value),
-            Value::Str(_) => format!("'{}'", self.text(value)?),
+            Value::Str(_) => quoted(&self.text(value)?),
             Value::Dtype(scalar) => scalar.to_string(),
             Value::Tuple(items) if items.len() == 1 => format!("({},)", self.listing(value)?),
             Value::Tuple(_) => format!("({})", self.listing(value)?),
@@ -82,35 +83,43 @@ impl Interpreter<'_> {
         items.iter().map(|item| self.nested(|this| this.repr(item))).process_results(|mut texts| texts.join(", "))
     }
 
+    /// An f-string is the sum of its literal parts and of `format` of each hole, whatever those give.
     pub fn format_string(&mut self, string: &'static ast::ExprFString) -> Result<Value> {
-        let mut text = String::new();
-        for part in &string.value {
-            match part {
-                FStringPart::Literal(literal) => text.push_str(literal),
-                FStringPart::FString(inner) => {
-                    inner
-                        .elements
-                        .iter()
-                        .try_for_each(|element| self.interpolate(element).map(|part| text += &part))?;
-                }
-            }
-        }
-        Ok(Value::str(text))
+        string.value.iter().try_fold(Value::str(""), |text, part| match part {
+            FStringPart::Literal(literal) => self.binary(Operator::Add, text, Value::str(&**literal)),
+            FStringPart::FString(inner) => self.interpolate(text, &inner.elements),
+        })
     }
 
-    fn interpolate(&mut self, element: &'static InterpolatedStringElement) -> Result<String> {
-        match element {
-            InterpolatedStringElement::Literal(literal) => Ok(literal.value.to_string()),
-            InterpolatedStringElement::Interpolation(hole)
-                if hole.format_spec.is_some() || hole.debug_text.is_some() =>
-            {
-                self.at(hole, |this| this.unsupported("format specifications"))
-            }
-            InterpolatedStringElement::Interpolation(hole) => {
-                let value = self.eval(&hole.expression)?;
-                if hole.conversion == ConversionFlag::Repr { self.repr(&value) } else { self.text(&value) }
-            }
-        }
+    fn interpolate(&mut self, start: Value, elements: &'static [InterpolatedStringElement]) -> Result<Value> {
+        elements.iter().try_fold(start, |mut text, element| {
+            let part = match element {
+                InterpolatedStringElement::Literal(literal) => Value::str(&*literal.value),
+                InterpolatedStringElement::Interpolation(hole) => {
+                    if let Some(debug) = &hole.debug_text {
+                        let label = [debug.leading(), debug.expression(), debug.trailing()].concat();
+                        text = self.binary(Operator::Add, text, Value::str(label))?;
+                    }
+                    self.at(hole, |this| this.fill(hole))?
+                }
+            };
+            self.binary(Operator::Add, text, part)
+        })
+    }
+
+    fn fill(&mut self, hole: &'static ast::InterpolatedElement) -> Result<Value> {
+        let value = self.eval(&hole.expression)?;
+        let value = match hole.conversion {
+            // A number's `str` and `repr` are what `format` gives.
+            _ if value.is_run_time() => value,
+            ConversionFlag::None if hole.debug_text.is_none() || hole.format_spec.is_some() => value,
+            ConversionFlag::None | ConversionFlag::Repr => Value::str(self.repr(&value)?),
+            ConversionFlag::Str => Value::str(self.text(&value)?),
+            ConversionFlag::Ascii => return self.unsupported("`!a`"),
+        };
+        let spec = self.interpolate(Value::str(""), hole.format_spec.as_ref().map_or(&[], |spec| &spec.elements))?;
+        let format = self.stdlib("builtins", "format")?;
+        self.call(&format, [value, spec].into())
     }
 
     /// The source text of `node`, quoted for a message, or "this" if it is not the user's.
@@ -120,6 +129,18 @@ impl Interpreter<'_> {
             None => "this".into(),
         }
     }
+}
+
+/// A string as a literal.
+fn quoted(text: &str) -> String {
+    let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
+    let escaped = text.chars().map(|character| match character {
+        '\\' | '\n' | '\r' | '\t' => character.escape_default().to_string(),
+        _ if character == quote => format!("\\{quote}"),
+        _ if character.is_control() => format!("\\x{:02x}", u32::from(character)),
+        _ => character.to_string(),
+    });
+    format!("{quote}{}{quote}", escaped.format(""))
 }
 
 /// Rust and Python choose the same digits, but Python writes an exponent with a sign and at least two of them.

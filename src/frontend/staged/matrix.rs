@@ -137,7 +137,7 @@ impl Interpreter<'_> {
                 _ if is_run_time => self.operand_as(entry, scalar).map(|value| Value::Number(self.number(value)))?,
                 (Some(int), _) if scalar.is_float() => Value::Float(int as f64),
                 (Some(int), _) if scalar != Scalar::U1 => Value::Int(int),
-                _ => continue,
+                _ => entry.plain().clone(),
             };
         }
         Ok(Value::shaped(shape, entries))

@@ -41,7 +41,7 @@ impl Interpreter<'_> {
 
     /// The type that a scalar, or each entry of a vector or a matrix, has or would have at run time.
     pub fn scalar_of(&self, value: &Value) -> Result<Scalar> {
-        match value {
+        match value.plain() {
             Value::Number(number) => Ok(number.scalar),
             Value::Bool(_) => Ok(Scalar::U1),
             Value::Int(_) => self.default_int(),
@@ -56,7 +56,7 @@ impl Interpreter<'_> {
     /// A known scalar as a `scalar`. An integer may be written with either sign, as `qd.u32(-1)` is.
     pub fn literal(&self, value: &Value, scalar: Scalar) -> Result<Const> {
         let fits = |int: i128| (-1 << (scalar.bits() - 1)..1 << scalar.bits()).contains(&int);
-        match *value {
+        match *value.plain() {
             Value::Int(int) if scalar == Scalar::U1 => Ok(Const::bool(int != 0)),
             Value::Int(int) if scalar.is_float() || fits(int) => Ok(Const::int(scalar, int)),
             Value::Int(int) => self.fail("literal", format!("{int} does not fit in `{scalar}`")),
@@ -75,7 +75,7 @@ impl Interpreter<'_> {
     /// A scalar as an operand for the instruction that is about to be emitted.
     pub fn operand(&mut self, value: &Value) -> Result<Number> {
         let scalar = self.scalar_of(value)?;
-        match *value {
+        match *value.plain() {
             Value::Number(number) => self.check_open(number.region).map(|()| number),
             Value::Int(int) if Const::int(scalar, int).as_int() != int => {
                 let wider =
