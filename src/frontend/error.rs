@@ -7,6 +7,10 @@ use super::scope::Name;
 use super::value::Value;
 use crate::diagnostic::{Diagnostic, Label};
 
+/// How the help that suggests `-D` starts, and how it ends while no name is known.
+const DEFINE_LEAD: &str = "give the value with ";
+const ANY_DEFINE: &str = "`-D module.name=EXPR`";
+
 pub type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
 impl Interpreter<'_> {
@@ -100,16 +104,24 @@ pub fn suggest(error: Diagnostic, name: &str, candidates: impl IntoIterator<Item
 /// Says that `-D` can give `module.name`, whose value `error` is about. Of the names on the way from the fault to
 /// the kernel, the first mends the most and the last is the likeliest to be a plain value, so those two are kept.
 pub fn suggest_define(mut error: Box<Diagnostic>, module: &str, name: &str) -> Box<Diagnostic> {
-    const LEAD: &str = "give the value with ";
     const OR: &str = " or ";
 
     let (help, flag) = (error.help.take().unwrap_or_default(), format!("`-D {module}.{name}=EXPR`"));
-    error.help = Some(match help.split_once(LEAD) {
+    error.help = Some(match help.split_once(DEFINE_LEAD) {
         Some(_) if help.contains(&flag) => help,
-        Some((advice, flags)) => format!("{advice}{LEAD}{}{OR}{flag}", flags.split(OR).next().unwrap_or(flags)),
-        None if help.is_empty() => format!("{LEAD}{flag}"),
-        None => format!("{help}; or {LEAD}{flag}"),
+        Some((advice, ANY_DEFINE)) => format!("{advice}{DEFINE_LEAD}{flag}"),
+        Some((advice, flags)) => format!("{advice}{DEFINE_LEAD}{}{OR}{flag}", flags.split(OR).next().unwrap_or(flags)),
+        None if help.is_empty() => format!("{DEFINE_LEAD}{flag}"),
+        None => format!("{help}; or {DEFINE_LEAD}{flag}"),
     });
+    error
+}
+
+/// Takes back the names that were suggested, because what `-D` should give is the result of calling them.
+pub fn suggest_defining_result(mut error: Box<Diagnostic>) -> Box<Diagnostic> {
+    if let Some((advice, _)) = error.help.as_ref().and_then(|help| help.split_once(DEFINE_LEAD)) {
+        error.help = Some(format!("{advice}{DEFINE_LEAD}{ANY_DEFINE}"));
+    }
     error
 }
 

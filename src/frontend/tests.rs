@@ -58,6 +58,7 @@ fn defines_override_names_before_they_are_read() {
     assert_eq!(size("N = 1\nSIZE = 2 * N", &[], &[("unit.N", "math.isqrt(17)")]), Ok(8));
     assert_eq!(size("from a.b import SIZE", &[("lib/a/b.py", "N = f()\nSIZE = N + 1")], &[("a.b.N", "4")]), Ok(5));
     assert_eq!(size("import torch\nSIZE = torch.threads", &[], &[("torch.threads", "3")]), Ok(3));
+    assert_eq!(size("import numpy as np\nSIZE = np.ones(np.N).size", &[], &[("numpy.N", "3")]), Ok(3));
     assert_eq!(size("SIZE = 1", &[], &[("SIZE", "2")]), Err("define"));
     assert_eq!(size("SIZE = 1", &[], &[("unit.SIZE", "2 +")]), Err("syntax"));
 }
@@ -97,6 +98,9 @@ fn what_abandoned_code_might_have_changed_is_poison() {
         "SIZE = 1\ndef a():\n  global SIZE\n  SIZE = 2\ndef b():\n  a()\ngui.wide and b()",
         "L = [1]\nwhile gui.running:\n  L[0] += 1\nSIZE = L[0]",
         "D = {'a': 1}\ndef load():\n  for f in gui.files():\n    D.update(f)\nload()\nSIZE = D['a']",
+        "import numpy as np\nA = np.ones(1, int)\nB = gui.add(A, A, out=A)\nSIZE = A[0]",
+        "S = {1}\nS.add(gui.width)\nSIZE = len(S)",
+        "def sizes():\n  if gui.wide:\n    yield 2\n  yield 1\nSIZE = next(sizes())",
         "try:\n  import torch\n  SIZE = 1\nexcept ImportError:\n  SIZE = 2",
     ] {
         assert_eq!(size(&format!("import gui\n{code}"), &[], &[]), Err("unknown-module"), "{code}");

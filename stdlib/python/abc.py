@@ -5,7 +5,7 @@ class ABCMeta(type):
     pass
 
 
-class ABC(metaclass=ABCMeta):
+class ABC(metaclass=ABCMeta):  # noqa: B024
     pass
 
 

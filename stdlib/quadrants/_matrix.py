@@ -22,6 +22,8 @@ class _Constructors:
     """What `Vector` and `Matrix` share as classes."""
 
     def __new__(cls, arr, dt=None):
+        if not isinstance(arr, (list, tuple, Matrix)) and hasattr(arr, "tolist"):
+            arr = arr.tolist()
         if not isinstance(arr, (list, tuple, Matrix)):
             raise TypeError("a vector is made from a list of numbers, and a matrix from a list of rows")
         value = numeric(arr)

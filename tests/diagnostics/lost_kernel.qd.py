@@ -10,7 +10,7 @@ def make_clear():
     return clear
 
 
-clear = make_clear() if np.any([]) else None
+clear = make_clear() if np.load("flag.npy") else None
 
 
 @qd.kernel

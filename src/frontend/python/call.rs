@@ -7,7 +7,7 @@ use itertools::Itertools;
 use ruff_python_ast::{self as ast, Expr};
 
 use super::Flow;
-use crate::frontend::error::{Result, counted, suggest};
+use crate::frontend::error::{Result, counted, suggest, suggest_defining_result};
 use crate::frontend::interpreter::{Call, Dialect, Frame, Interpreter};
 use crate::frontend::natives::Native;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
@@ -42,7 +42,11 @@ enum Slot {
 impl Interpreter<'_> {
     /// Gives the result, and whether the callee is `qd.static`.
     pub fn call_expression(&mut self, call: &'static ast::ExprCall) -> Result<(Value, bool)> {
-        let callee = self.eval(&call.func)?;
+        let callee = self.eval(&call.func).map_err(|error| {
+            let (fault, here) = (error.labels.first().map(|label| label.span), self.frame.module.span(call));
+            let is_in_callee = fault.zip(here).is_some_and(|(a, b)| (a.file, a.start) == (b.file, b.start));
+            if is_in_callee { suggest_defining_result(error) } else { error }
+        })?;
         let is_static = matches!(callee, Value::Native(native) if native.is_static());
         let arguments = match is_static {
             true => self.statically(|this| this.arguments(&callee, &call.arguments))?,

@@ -27,16 +27,17 @@ struct Taint {
 impl Interpreter<'_> {
     /// Evaluates what is only to be kept or passed on, so that a failure can wait until the value is used.
     pub fn eval_or_poison(&mut self, expr: &'static Expr) -> Result<Value> {
-        // `stdlib/` hands on what it is given without reading it, even in a kernel.
-        if self.frame.module.is_stdlib
-            && let Expr::Name(name) = expr
-            && let Some(poison @ Value::Poison(_)) = self.frame.scope.names.get(&name.id)
-        {
-            return Ok(poison);
-        }
         match self.eval(expr) {
             Err(error) if self.can_postpone(&error) && (is_path(expr) || !self.frame.module.is_stdlib) => {
                 Ok(self.abandon(&Survey::of_expression(expr), *error))
+            }
+            // `stdlib/` hands on what it is given without reading it, even in a kernel.
+            Err(_)
+                if self.frame.module.is_stdlib
+                    && let Expr::Name(name) = expr
+                    && let Some(poison @ Value::Poison(_)) = self.frame.scope.names.get(&name.id) =>
+            {
+                Ok(poison)
             }
             result => result,
         }
