@@ -13,6 +13,8 @@ from _objects import vars as vars
 from _qdc import callable as callable
 from _qdc import chr as chr
 from _qdc import delattr as delattr
+from _qdc import isinstance as isinstance
+from _qdc import issubclass as issubclass
 from _qdc import len as len
 from _qdc import ord as ord
 from _qdc import repr as repr
@@ -383,16 +385,6 @@ class range:
                 "count from zero and multiply, or unroll the loop with `qd.static(range(...))`",
             )
         return [(self.start, self.stop)], [0], False
-
-
-def issubclass(cls: type, ancestors) -> bool:
-    if type(ancestors) is tuple:
-        return any(issubclass(cls, ancestor) for ancestor in ancestors)
-    return _qdc.descends_from(cls, ancestors)
-
-
-def isinstance(value, classes) -> bool:
-    return issubclass(_qdc.class_of(value), classes)
 
 
 def hasattr(value, name: str) -> bool:

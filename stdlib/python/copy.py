@@ -2,6 +2,9 @@
 
 import _qdc
 
+# `object` is the class of `None` and of functions.
+_UNCHANGING = (object, bool, int, float, str, type(_qdc.scalar_type("i32")))
+
 
 def copy(value):
     if hasattr(type(value), "__copy__"):
@@ -24,7 +27,7 @@ def _rebuilt(value, convert, memo: dict):
     cls = type(value)
     if cls is tuple:
         return tuple([convert(item) for item in value])
-    if cls in (object, bool, int, float, str) or isinstance(value, type) or hasattr(cls, "__members__"):
+    if cls in _UNCHANGING or isinstance(value, type) or hasattr(cls, "__members__"):
         return value
     if cls not in (list, dict) and cls.__new__ is not object.__new__:
         raise NotImplementedError(f"qdc does not support copying an instance of `{cls.__name__}`")

@@ -18,7 +18,8 @@ pub static NATIVES: &[Native] = &[
     Native::new("remember", 3, |this, args| this.remember(&args[0], args[1].clone(), args[2].clone()).map(none)),
     // Classes and objects.
     Native::new("class_of", 1, |this, args| this.class_of(&args[0]).map(Value::Class)),
-    Native::new("descends_from", 2, object::descends_from),
+    Native::new("issubclass", 2, object::issubclass),
+    Native::new("isinstance", 2, object::isinstance),
     Native::new("make_class", 5, object::make_class),
     Native::new("instantiate", 3, object::instantiate),
     Native::new("allocate", 1, object::allocate).variadic(),

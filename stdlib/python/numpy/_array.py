@@ -89,6 +89,8 @@ class ndarray(Arithmetic):
     def _broadcast(self, shape: tuple) -> list:
         if shape == self._shape:
             return self._values()
+        if not self._shape:
+            return self._values() * math.prod(shape)
         added = len(checked_shape(shape)) - self.ndim
         if added < 0 or any(own not in (1, shape[added + axis]) for axis, own in enumerate(self._shape)):
             raise ValueError(f"an array of the shape {self._shape} does not stretch to {shape}")

@@ -36,10 +36,14 @@ def _type_of(leaf) -> type:
 def array(values, dtype=None) -> ndarray:
     leaves, flat = [], []
     shape = _gather(values, leaves)
-    kinds = list({_type_of(leaf): None for leaf in leaves})
+    samples = {leaf._type if isinstance(leaf, ndarray) else _qdc.class_of(leaf): leaf for leaf in leaves}
+    kinds = [_type_of(leaf) for leaf in samples.values()]
     kind = promote(kinds) if dtype is None else _types.dtype(dtype).type
     for leaf in leaves:
-        flat += leaf.astype(kind)._values() if isinstance(leaf, ndarray) else [kind(leaf).item()]
+        if isinstance(leaf, ndarray):
+            flat += leaf.astype(kind)._values()
+        else:
+            flat.append(kind._cast(leaf) if isinstance(leaf, generic) else kind._accept(leaf))
     return ndarray._of(flat, shape, kind)
 
 
@@ -50,7 +54,7 @@ def asarray(values, dtype=None) -> ndarray:
 
 def full(shape, fill_value, dtype=None) -> ndarray:
     shape, value = checked_shape(shape), asarray(fill_value, dtype)
-    return ndarray._of(value._broadcast(shape) if value.ndim else [value.item()] * math.prod(shape), shape, value._type)
+    return ndarray._of(value._broadcast(shape), shape, value._type)
 
 
 def zeros(shape, dtype=None) -> ndarray:

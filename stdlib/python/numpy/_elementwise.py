@@ -43,7 +43,8 @@ def apply(compute, operands: tuple, result: str = "common"):
     shape = common_shape([array.shape for array in arrays])
     columns = [array._broadcast(shape) for array in arrays]
     kind = bool_ if result == "truth" else kind
-    values = [compute(*[column[at] for column in columns]) for at in range(len(columns[0]))]
+    first, last = columns[0], columns[-1]
+    values = [compute(first[at], last[at]) if len(columns) == 2 else compute(first[at]) for at in range(len(first))]
     if kind._kind in "iu" and any(type(value) is float for value in values):
         raise ValueError("NumPy cannot raise an integer to a negative power")
     return ndarray._of([kind._cast(value) for value in values], shape, kind)._or_scalar()

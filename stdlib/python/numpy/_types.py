@@ -90,11 +90,7 @@ class floating(generic):
 
 
 class float32(floating):
-    _bits = 32
-
-    @classmethod
-    def _cast(cls, value) -> float:
-        return _qdc.to_f32(float(value))
+    _bits, _cast = 32, _qdc.to_f32
 
     def __str__(self) -> str:
         candidates = [float(format(self, f".{places}e")) for places in range(9)]
@@ -102,7 +98,7 @@ class float32(floating):
 
 
 class float64(floating, float):
-    _bits, _cast = 64, float
+    _bits, _cast = 64, _qdc.real
 
 
 double, single, int_ = float64, float32, int64

@@ -7,13 +7,25 @@ use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::python::Arguments;
 use crate::frontend::scope::Name;
-use crate::frontend::value::{Method, Super, Value};
+use crate::frontend::value::{Class, Method, Super, Value};
 
-pub fn descends_from(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    match args {
-        [Value::Class(class), Value::Class(ancestor)] => Ok(Value::Bool(class.descends_from(ancestor))),
-        [Value::Class(_), other] => this.expected("a class", other),
-        _ => this.expected("a class", &args[0]),
+pub fn issubclass(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let Value::Class(class) = &args[0] else { return this.expected("a class", &args[0]) };
+    descends_from(this, class, &args[1]).map(Value::Bool)
+}
+
+pub fn isinstance(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    this.class_of(&args[0]).and_then(|class| descends_from(this, &class, &args[1])).map(Value::Bool)
+}
+
+/// `ancestors` is a class, or a tuple of which any will do.
+fn descends_from(this: &mut Interpreter, class: &Rc<Class>, ancestors: &Value) -> Result<bool> {
+    match ancestors {
+        Value::Class(ancestor) => Ok(class.descends_from(ancestor)),
+        Value::Tuple(choices) => choices
+            .iter()
+            .try_fold(false, |found, choice| Ok(found || this.nested(|this| descends_from(this, class, choice))?)),
+        other => this.expected("a class", other),
     }
 }
 
@@ -55,14 +67,13 @@ pub fn instantiate(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
 
 /// `allocate(cls)` gives an empty instance, and `allocate(cls, base)` one that extends a built-in value.
 pub fn allocate(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
-    use Value::*;
-
-    let Class(class) = &args[0] else { return this.expected("a class", &args[0]) };
+    let Value::Class(class) = &args[0] else { return this.expected("a class", &args[0]) };
     match args.get(1).map(Value::plain) {
-        base @ (Option::None | Some(Bool(_) | Int(_) | Float(_) | Str(_) | Tuple(_) | Dict(_))) => {
-            Ok(this.new_instance(class, base.cloned()))
+        None => Ok(this.new_instance(class, None)),
+        Some(base) if base.as_float().is_some() || matches!(base, Value::Str(_) | Value::Tuple(_) | Value::Dict(_)) => {
+            Ok(this.new_instance(class, Some(base.clone())))
         }
-        Some(Number(_)) => this.not_static(&format!("the value of an instance of `{}`", class.name)),
+        Some(Value::Number(_)) => this.not_static(&format!("the value of an instance of `{}`", class.name)),
         Some(other) => this.expected("a number, a string, a tuple or a dict", other),
     }
 }
