@@ -8,7 +8,21 @@ import _qdc
 
 
 class auto:
-    pass
+    """Gets its value once the class's body has run, so `|` of it must wait too."""
+
+    def __init__(self, *parts) -> None:
+        self._parts, self.value = parts, None
+
+    def __or__(self, other) -> "auto":
+        return auto(self, other)
+
+    __ror__ = __or__
+
+    def _resolve(self, generate):
+        if self.value is None:
+            parts = [part._resolve(generate) if type(part) is auto else part for part in self._parts]
+            self.value = parts[0] | parts[1] if parts else generate()
+        return self.value
 
 
 def _is_member(name: str, value) -> bool:
@@ -21,14 +35,16 @@ class EnumType(type):
     def __new__(metaclass, name: str, bases: tuple, namespace: dict, **options) -> type:
         if any(getattr(base, "_members_", None) for base in bases):
             raise TypeError(f"`{name}` cannot extend an enumeration that has members")
+        if "_ignore_" in namespace:
+            raise NotImplementedError("qdc does not support `_ignore_`")
         cls = super().__new__(metaclass, name, bases, namespace, **options)
         cls.__members__, cls._members_, values = {}, [], []
         for key, value in namespace.items():
             if _is_member(key, value):
-                values.append(
-                    cls._generate_next_value_(key, 1, len(values), values[:]) if type(value) is auto else value
-                )
-                cls._add(key, values[-1])
+                if type(value) is auto:
+                    value = value._resolve(lambda key=key: cls._generate_next_value_(key, 1, len(values), values[:]))
+                values.append(value)
+                cls._add(key, value)
         return cls
 
     def _add(cls, name: str, value) -> None:
@@ -41,7 +57,7 @@ class EnumType(type):
             if cls._is_canonical(member._value_):
                 cls._members_.append(member)
         cls.__members__[name] = member
-        setattr(cls, name, member)
+        setattr(cls, name, vars(Enum)[name] if name in ("name", "value") else member)
 
     def _make(cls, value):
         if cls.__new__ is object.__new__:
@@ -100,13 +116,13 @@ EnumMeta = EnumType
 
 
 class _MemberProperty:
-    """`name` or `value`."""
+    """`name` or `value`, which a member may also be called."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.key = f"_{name}_"
+        self.name, self.key = name, f"_{name}_"
 
     def __get__(self, member, owner: type):
-        return self if member is None else getattr(member, self.key)
+        return owner.__members__.get(self.name, self) if member is None else getattr(member, self.key)
 
     def __set__(self, member, value) -> None:
         raise TypeError("the name and the value of a member cannot be assigned to")

@@ -29,10 +29,13 @@ class Trait(enum.IntFlag):
     FIXED = enum.auto()
     HOLLOW = enum.auto()
     HOT = enum.auto()
+    WARM = HOT
+    SHELL = FIXED | HOLLOW
 
 
 class Mode(str, enum.Enum):
     FAST = "fast"
+    value = "exact"
 
 
 def check_members() -> None:
@@ -40,6 +43,7 @@ def check_members() -> None:
     assert Edge("wrap") is Edge["WRAP"] and Edge("?") is Edge.CLAMP and Edge.WRAP != "wrap" and Edge.WRAP in Edge
     assert f"{Edge.WRAP} {Shape.ROD} {Shape.ROD!r}" == "Edge.WRAP 3 <Shape.ROD: 3>"
     assert Mode.FAST == "fast" and Mode.FAST.upper() == "FAST" and enum.Enum("E", "A B").B.value == 2
+    assert Mode.value.value == "exact" and Mode.FAST.value == "fast"
 
 
 def check_integers() -> None:
@@ -53,3 +57,4 @@ def check_flags() -> None:
     both = Trait.FIXED | Trait.HOT
     assert both is Trait(5) and both.name == "FIXED|HOT" and list(both) == [Trait.FIXED, Trait.HOT]
     assert Trait.HOT in both and ~both is Trait.HOLLOW and 6 & both is Trait.HOT and not both & 2
+    assert Trait.WARM is Trait.HOT and Trait.SHELL == 3 and len(Trait) == 3
