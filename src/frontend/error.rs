@@ -13,6 +13,13 @@ const ANY_DEFINE: &str = "`-D module.name=EXPR`";
 
 pub type Result<T> = std::result::Result<T, Box<Diagnostic>>;
 
+const ALREADY_REPORTED: &str = "already-reported";
+
+/// The error for what fails only because of one that the user has been told of.
+pub fn already_reported() -> Box<Diagnostic> {
+    Diagnostic::error(ALREADY_REPORTED, "this follows from an earlier error").into()
+}
+
 impl Interpreter<'_> {
     pub fn error(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
         self.locate(Diagnostic::error(code, message))
@@ -74,6 +81,9 @@ impl Interpreter<'_> {
 
     /// Keeps `diagnostic` for the user, unless it repeats what was said about the same place.
     pub fn report(&mut self, diagnostic: Diagnostic) {
+        if diagnostic.code == ALREADY_REPORTED {
+            return;
+        }
         if diagnostic.is_error() {
             self.diagnostics.retain(|other| other.code != "lost-export" || other.labels != diagnostic.labels);
         }

@@ -101,12 +101,22 @@ impl Value {
         let unnamed = |items: &[Self]| items.iter().map(|item| ("", item.clone())).collect();
         match self {
             Self::Tuple(items) => Some((Group::Tuple, unnamed(items), Some(RegionId::NOWHERE))),
-            Self::List(list) => Some((Group::List, unnamed(&list.items.borrow()), list.region)),
+            Self::List(list) => Some((Group::List, unnamed(&list.items.borrow()), list.region.get())),
             Self::Instance(it) if it.base.is_none() => {
-                Some((Group::Object(it.class.clone()), it.attributes.pairs(), it.attributes.region))
+                Some((Group::Object(it.class.clone()), it.attributes.pairs(), it.attributes.region.get()))
             }
             _ => None,
         }
+    }
+
+    /// Forbids changes to a list or an object that a kernel or a routine has made.
+    pub fn freeze(&self) {
+        let region = match self {
+            Self::List(list) => &list.region,
+            Self::Instance(instance) => &instance.attributes.region,
+            _ => return,
+        };
+        region.set(region.get().and(Some(RegionId::NOWHERE)));
     }
 }
 
@@ -147,9 +157,10 @@ impl Interpreter<'_> {
         let items = || parts.iter().map(|(_, part)| part.clone());
         Ok(match group {
             Group::Tuple => Value::tuple(items()),
-            Group::List => {
-                Value::List(Rc::new(List { items: RefCell::new(items().collect()), region: Some(RegionId::NOWHERE) }))
-            }
+            Group::List => Value::List(Rc::new(List {
+                items: RefCell::new(items().collect()),
+                region: Some(RegionId::NOWHERE).into(),
+            })),
             Group::Object(class) => Value::object(class, parts, RegionId::NOWHERE),
         })
     }

@@ -2,7 +2,7 @@
 //!
 //! Python gives a scope to each module, class and call. The kernel language also gives one to each block.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -18,12 +18,12 @@ pub type Name = &'static str;
 pub struct Namespace {
     entries: RefCell<IndexMap<Name, Value, FxBuildHasher>>,
     /// Where the object, the class or the call that has these names was made, if in a kernel.
-    pub region: Option<RegionId>,
+    pub region: Cell<Option<RegionId>>,
 }
 
 impl Namespace {
     pub fn new(region: Option<RegionId>) -> Self {
-        Self { region, ..Self::default() }
+        Self { region: region.into(), ..Self::default() }
     }
 
     pub fn get(&self, name: &str) -> Option<Value> {
@@ -36,6 +36,10 @@ impl Namespace {
 
     pub fn remove(&self, name: &str) {
         self.entries.borrow_mut().shift_remove(name);
+    }
+
+    pub fn clear(&self) {
+        self.entries.borrow_mut().clear();
     }
 
     pub fn keys(&self) -> Vec<Name> {

@@ -18,7 +18,7 @@ impl Files for Memory<'_> {
 /// Lowers the first file, with `lib` to import from. Gives the codes of the diagnostics.
 fn compile(files: &[(&str, &[u8])], defines: &[(&str, &str)]) -> (Option<Program>, Vec<&'static str>) {
     let defines = defines.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    let options = Options { source: files[0].0.into(), include: vec!["lib".into()], defines };
+    let options = Options { debug: false, source: files[0].0.into(), include: vec!["lib".into()], defines };
     let run = || lower(&options, &Memory(files), &mut Sources::default());
     let thread = std::thread::Builder::new().stack_size(1 << 30);
     let (program, diagnostics) = std::thread::scope(|scope| thread.spawn_scoped(scope, run).unwrap().join().unwrap());

@@ -3,7 +3,7 @@
 //! Invariant: only [`Value::Number`], and what holds or points to one, depends on the run. All else is known now.
 //! Syntax trees live as long as the process, so values point into them freely.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -55,7 +55,7 @@ pub enum Value {
 pub struct List {
     pub items: RefCell<Vec<Value>>,
     /// Where it was made, if in a kernel. Growing it from a run-time branch would grow it whichever way that went.
-    pub region: Option<RegionId>,
+    pub region: Cell<Option<RegionId>>,
 }
 
 #[derive(Default)]
@@ -70,6 +70,7 @@ pub struct Dict {
 pub enum Decorator {
     Kernel,
     Func,
+    RealFunc,
     /// A func in a kernel, and a plain function elsewhere.
     Pyfunc,
 }

@@ -11,8 +11,11 @@ _RADICES = {"b": 2, "o": 8, "d": 10, "x": 16, "X": 16}
 
 
 def format(value, spec: str = ""):
-    if _qdc.is_run_time(value):
-        _qdc.not_static("a value that is formatted")
+    if _qdc.in_kernel() or _qdc.in_routine():
+        from quadrants._print import is_needed_for, shown
+
+        if is_needed_for(value):
+            return shown(value, spec)
     if hasattr(_qdc.class_of(value), "__format__"):
         return value.__format__(spec)
     return _Spec(spec).apply(_qdc.plain(value)) if spec else _qdc.str_of(value)

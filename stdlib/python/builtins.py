@@ -343,6 +343,8 @@ class str:
     _is_extensible = True
 
     def __new__(cls, value=""):
+        if cls is str and _qdc.is_run_time(value):
+            return format(value)
         return _qdc.str_of(value) if cls is str else _qdc.allocate(cls, _qdc.str_of(value))
 
 
@@ -411,7 +413,10 @@ def zip(*iterables, strict: bool = False) -> list:
     return [tuple([column[row] for column in columns]) for row in range(length)]
 
 
-def reversed(items) -> list:
+def reversed(items):
+    if isinstance(items, range) and _qdc.in_routine():
+        length = max(0, -((items.start - items.stop) // items.step))
+        return range(items.start + (length - 1) * items.step, items.start - items.step, -items.step)
     return list(items)[::-1]
 
 
@@ -517,12 +522,14 @@ def hex(value: int) -> str:
     return format(int(value), "#x")
 
 
-def print(*values, **options) -> None:
-    """Says nothing: the module is only being compiled."""
-    if _qdc.in_kernel():
-        raise NotImplementedError(
-            "qdc does not support `print` in a kernel", "`qd.static_print` shows what is known while compiling"
-        )
+def print(*values, sep: str | None = None, end: str | None = None, **options) -> None:
+    """Module code says nothing: it is only being compiled."""
+    if _qdc.in_kernel() or _qdc.in_routine():
+        from quadrants import _print
+
+        if "file" in options:
+            raise NotImplementedError("qdc does not support printing to a file")
+        _print.print(values, sep, end)
 
 
 _REFUSED = (

@@ -1,23 +1,16 @@
 """The parts of Quadrants and Taichi that qdc lacks. Using one is an error that names it."""
 
 _FEATURES = {
-    "structs": ("dataclass", "struct", "Struct", "StructField"),
-    "automatic differentiation": ("ad", "stop_grad", "grad", "dual"),
+    "automatic differentiation": ("ad", "stop_grad", "grad", "dual", "lazy_grad", "lazy_dual"),
     "SIMT operations": ("simt", "global_thread_idx", "volatile_load", "clock_counter", "clock_freq_hz"),
-    "funcs that are not inlined": ("real_func", "ref", "experimental"),
     "the parallel algorithms": ("algorithms",),
     "sparse matrices": ("linalg", "sparse", "sparse_matrix_builder"),
-    "layout trees": (
-        *("root", "FieldsBuilder", "SNode", "snode", "axes", "i", "j", "k", "l", "ij", "ik", "il", "jk", "jl", "kl"),
-        *("ijk", "ijl", "ikl", "jkl", "ijkl", "get_addr"),
-    ),
+    "the addresses and nodes of fields": ("snode", "parent", "get_addr"),
     "sparse storage": (
         *("activate", "deactivate", "deactivate_all_snodes", "is_active", "no_activate", "append", "length"),
-        "rescale_index",
+        *("rescale_index", "deactivate_all"),
     ),
     "quantised storage": ("quant", "BitpackedFields"),
-    "arrays that the module allocates, other than fields": ("ndarray", "tensor", "Backend", "wrap"),
-    "buffer views": ("BufferView", "BufferViewType"),
     "graphs and streams": (
         *("graph", "graph_do_while", "graph_parallel", "graph_parallel_context", "checkpoint", "GraphStatus"),
         *("perf_dispatch", "stream_parallel", "create_stream", "create_event", "Stream", "Event"),
@@ -26,7 +19,7 @@ _FEATURES = {
     "windows, images and textures": ("GUI", "ui", "tools", "Texture", "texture", "rw_texture", "Format"),
     "the run-time system's own interfaces": (
         *("lang", "aot", "interop", "profiler", "extension", "is_extension_enabled", "dump_compile_config", "reset"),
-        "DeviceCapability",
+        *("DeviceCapability", "experimental", "is_logging_effective", "python"),
     ),
     "reading a field while compiling": ("to_numpy", "to_torch", "to_dlpack"),
     "this function": ("frexp",),

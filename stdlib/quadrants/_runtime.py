@@ -1,6 +1,6 @@
 """`qd.init` and its options. The device is chosen when a bundle is loaded, so only arithmetic and checks are set."""
 
-from _qdc import configure, note
+from _qdc import configure, note, str_of
 
 __all__ = [
     "init", "sync", "set_logging_level", "static_assert", "static_print", "cpu", "gpu", "x64", "x86_64", "arm64",
@@ -38,4 +38,4 @@ def static_assert(cond, msg: str | None = None) -> None:
 
 
 def static_print(*values, sep: str = " ", **options) -> None:
-    note(sep.join(str(value) for value in values))
+    note(sep.join(str_of(value) for value in values))

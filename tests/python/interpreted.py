@@ -4,6 +4,8 @@ Each call is one `qdc run`, with arrays and fields passed through files. That ke
 the wheel.
 """
 
+import ast
+import functools
 import inspect
 import json
 import tempfile
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import compiler
 import numpy as np
+from qdc._structs import StructField, nest, struct_of
 
 
 def dtype_of(element):
@@ -31,7 +34,7 @@ class Field:
     def __init__(self, description):
         element = description["element"]
         self.shape, self.element_shape = tuple(description["shape"]), tuple(element["shape"])
-        self.dtype = dtype_of(element)
+        self.dtype, self.offset = dtype_of(element), description["offset"] or 0
         self.contents = np.zeros(self.shape + self.element_shape, self.dtype)
 
     def to_numpy(self, dtype=None):
@@ -50,21 +53,31 @@ class Field:
     def __setitem__(self, key, value):
         self.contents[self._index(key)] = value
 
-    @staticmethod
-    def _index(key):
-        return () if key is None else tuple(np.ravel(key))
+    def _index(self, key):
+        return () if key is None else tuple(np.ravel(key) - self.offset)
+
+
+def parameter(name, default):
+    default = inspect.Parameter.empty if default is None else ast.literal_eval(default)
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
+
+
+def member(value, name):
+    return value[name] if isinstance(value, dict) else getattr(value, name)
 
 
 class Kernel:
     def __init__(self, description, source, fields, flags):
         self.command = ["run", source, description["name"], "--arch", "interp", "--private-fields", *flags]
         self.params = {param["name"]: param for param in description["params"]}
+        self.declared = inspect.Signature([parameter(**declared) for declared in description["declared"]])
         self.returns = description["returns"]
         self.fields = {f"{name}.field" if name in self.params else name: field for name, field in fields.items()}
 
     def __call__(self, /, *args, **kwargs):
-        params = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.params]
-        arguments = inspect.Signature(params).bind(*args, **kwargs).arguments
+        bound = self.declared.bind(*args, **kwargs)
+        bound.apply_defaults()
+        arguments = {name: functools.reduce(member, name.split("."), dict(bound.arguments)) for name in self.params}
         with tempfile.TemporaryDirectory() as folder:
             inputs, outputs = Path(folder), Path(folder, "out")
             compiler.run(*self.command, *self._assignments(arguments, inputs), "--out", outputs)
@@ -103,6 +116,8 @@ class Kernel:
                 return as_result(np.load(folder / "return.npy"))
             case {"tuple": members}:
                 return tuple(as_result(np.load(folder / f"return.{n}.npy")) for n in range(len(members)))
+            case {"struct": [names, _]}:
+                return struct_of((name, as_result(np.load(folder / f"return.{name}.npy"))) for name in names)
 
 
 class Module:
@@ -111,7 +126,8 @@ class Module:
     def __init__(self, source, bundle, *flags):
         index = json.loads(compiler.run("inspect", bundle, "--json"))
         fields = {field["name"]: Field(field) for field in index["fields"]}
-        vars(self).update({field["name"]: fields[field["name"]] for field in index["fields"] if field["exported"]})
+        exports = nest((field["name"], fields[field["name"]]) for field in index["fields"] if field["exported"])
+        vars(self).update({name: StructField(it) if isinstance(it, dict) else it for name, it in exports.items()})
         vars(self).update({entry["name"]: Kernel(entry, source, fields, flags) for entry in index["entries"]})
 
     def sync(self):

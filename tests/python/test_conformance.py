@@ -7,7 +7,7 @@ from pathlib import Path
 import check
 import pytest
 
-PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/factories", "meta/static_*"]
+PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/*"]
 # Cases among those that use what the compiler refuses.
 REFUSED = ["faults/gradient_control_flow"]
 TIMEOUT_S = 300

@@ -48,7 +48,8 @@ impl Call {
         let mut call = Self { tensors: Vec::new(), params: Vec::new(), fields: Vec::new() };
         let mut files: Vec<Option<PathBuf>> = Vec::new();
         for param @ Param { name, .. } in &signature.params {
-            let text = given(name).ok_or_else(|| refuse(name, format!("needs a value: add {name}=...")))?;
+            let default = signature.declared.iter().find(|it| it.name == *name).and_then(|it| it.default.as_deref());
+            let text = given(name).or(default).ok_or_else(|| refuse(name, format!("needs a value: add {name}=...")))?;
             let tensor = argument(param, text).map_err(|problem| refuse(name, problem))?;
             let file = fs::canonicalize(text).ok().filter(|_| param.kind != ParamKind::Value);
             let earlier = files.iter().position(|earlier| file.is_some() && *earlier == file);

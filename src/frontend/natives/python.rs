@@ -11,6 +11,7 @@ use super::Native;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
+use crate::ir::Scalar;
 
 pub static NATIVES: &[Native] = &[
     Native::new("is_poison", 1, |_, args| Ok(Value::Bool(matches!(args[0], Value::Poison(_))))),
@@ -45,7 +46,10 @@ pub static NATIVES: &[Native] = &[
     Native::new("slice_parts", 1, slice_parts),
     Native::new("make_slice", 3, make_slice),
     // Text.
-    Native::new("repr", 1, |this, args| this.repr(&args[0]).map(Value::str)),
+    Native::new("repr", 1, |this, args| match args[0].is_run_time() {
+        true => this.not_static("the argument of `repr`"),
+        false => this.repr(&args[0]).map(Value::str),
+    }),
     Native::new("str_of", 1, |this, args| this.text(&args[0]).map(Value::str)),
     Native::new("ord", 1, text::ord),
     Native::new("chr", 1, text::chr),
@@ -54,8 +58,14 @@ pub static NATIVES: &[Native] = &[
     Native::new("decimal", 3, text::decimal),
     // Numbers.
     Native::new("to_f32", 1, |this, args| real(this, &args[0]).map(|real| Value::Float((real as f32).into()))),
-    Native::new("truncate", 1, |this, args| this.truncate(real(this, &args[0])?)),
-    Native::new("real", 1, |this, args| real(this, &args[0]).map(Value::Float)),
+    Native::new("truncate", 1, |this, args| match &args[0] {
+        number @ Value::Number(_) if this.stage.is_routine() => this.routine_convert(number, Scalar::I64),
+        other => this.truncate(real(this, other)?),
+    }),
+    Native::new("real", 1, |this, args| match &args[0] {
+        number @ Value::Number(_) if this.stage.is_routine() => this.routine_convert(number, Scalar::F64),
+        other => real(this, other).map(Value::Float),
+    }),
     Native::new("libm", 2, math_function).variadic(),
 ];
 
@@ -124,6 +134,9 @@ fn math_function(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
         };
     }
     let name = this.text(&args[0])?;
+    if this.stage.is_routine() && args[1..].iter().any(Value::is_run_time) {
+        return this.routine_math(&name, &args[1..]);
+    }
     let reals: Vec<_> = args[1..].iter().map(|argument| real(this, argument)).try_collect()?;
     let result = dispatch!(name.as_str(), &reals[..];
         acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor lgamma log log10 log1p

@@ -9,6 +9,7 @@ use crate::frontend::interpreter::Interpreter;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
 use crate::frontend::staged::Shape;
 use crate::frontend::value::{Class, Method, Super, Syntax, Value};
+use crate::ir::Scalar;
 
 const IMPLICIT_CLASS_METHODS: &[&str] = &["__class_getitem__", "__init_subclass__"];
 
@@ -42,12 +43,17 @@ impl Interpreter<'_> {
             Value::Tuple(_) => ("builtins", "tuple"),
             Value::List(_) => ("builtins", "list"),
             Value::Dict(_) => ("builtins", "dict"),
+            Value::Number(number) if self.stage.is_routine() => match number.scalar {
+                Scalar::U1 => ("builtins", "bool"),
+                Scalar::F64 => ("builtins", "float"),
+                _ => ("builtins", "int"),
+            },
             Value::Slice(_) => ("builtins", "slice"),
             Value::Class(_) => ("builtins", "type"),
             Value::Dtype(_) => ("quadrants.types", "DataType"),
             Value::Matrix(_) => ("quadrants._matrix", "Matrix"),
             Value::Place(place) if place.shape != Shape::Scalar => ("quadrants._matrix", "Matrix"),
-            Value::Array(array) if array.is_field() => ("quadrants._arrays", "Field"),
+            Value::Array(array) if array.is_field => ("quadrants._arrays", "Field"),
             Value::Array(_) => ("quadrants._arrays", "Ndarray"),
             _ => ("builtins", "object"),
         };

@@ -124,7 +124,7 @@ impl Interpreter<'_> {
     }
 
     fn is_template(&mut self, function: &Function, slot: Slot) -> Result<bool> {
-        if function.decorator.is_none() || !self.stage.is_open() {
+        if function.decorator.is_none() || !self.stage.is_on_device() {
             return Ok(false);
         }
         let position = match slot {
@@ -163,30 +163,47 @@ impl Interpreter<'_> {
     fn call_function(&mut self, function: &Function, arguments: Arguments) -> Result<Value> {
         let definition = &function.definition;
         let name = definition.name;
-        let dialect = match (function.decorator, self.stage.is_open()) {
-            (None, _) | (Some(Decorator::Pyfunc), false) => Dialect::Python,
-            (Some(Decorator::Func | Decorator::Pyfunc), true) => Dialect::Kernel,
-            (Some(Decorator::Kernel), false) => return self.host_effect(&format!("launching `{name}`")),
-            (Some(Decorator::Kernel), true) => {
+        let (is_routine, is_on_device) = (self.stage.is_routine(), self.stage.is_on_device());
+        let dialect = match function.decorator {
+            Some(Decorator::Kernel) if is_routine => Dialect::Routine,
+            Some(Decorator::Kernel) if is_on_device => {
                 let message = format!("`{name}` is a kernel, so another kernel cannot call it");
                 return self.fail_with("misplaced-call", message, "make it a `@qd.func`");
             }
-            (Some(Decorator::Func), false) => {
+            Some(Decorator::Kernel) => return self.host_effect(&format!("launching `{name}`")),
+            Some(_) if is_on_device => Dialect::Kernel,
+            Some(Decorator::Func | Decorator::RealFunc) => {
                 return self.fail("misplaced-call", format!("`{name}` is a func, so only a kernel can call it"));
             }
+            _ if is_routine && !definition.module.is_stdlib && !definition.is_generator() => Dialect::Routine,
+            _ => Dialect::Python,
         };
+        if dialect == Dialect::Kernel
+            && function.attributes.get("_requires_top_level").is_some()
+            && !self.stage.is_at_top_of_kernel()
+        {
+            return self.fail(
+                "misplaced-call",
+                format!("`{name}` requires the top level, but is called in a run-time branch or loop"),
+            );
+        }
         let frame = self.frame_for(definition, dialect, ScopeKind::Function);
         let mut values = self.match_arguments(definition, arguments, &frame.scope.names)?;
         if dialect == Dialect::Kernel {
             values = self.pass_to_func(definition, values)?;
         }
+        match function.decorator {
+            Some(Decorator::Kernel) => return self.launch(definition, values),
+            Some(Decorator::RealFunc) => return self.call_real_func(definition, frame, values),
+            _ => {}
+        }
         for (parameter, value) in definition.syntax.named_parameters().zip(values) {
             frame.scope.names.set(parameter.name(), value);
         }
-        match (dialect, definition.syntax) {
-            (Dialect::Kernel, _) => self.inline(definition, frame),
+        match dialect {
+            Dialect::Kernel => self.inline(definition, frame),
             _ if definition.is_generator() => self.in_frame(frame, |this| this.run_generator(definition)),
-            (Dialect::Python, _) => self.in_frame(frame, |this| this.run_body(definition.syntax)),
+            _ => self.in_frame(frame, |this| this.run_body(definition.syntax)),
         }
     }
 
@@ -203,6 +220,7 @@ impl Interpreter<'_> {
     pub fn run_body(&mut self, syntax: Syntax) -> Result<Value> {
         match syntax {
             Syntax::Lambda(lambda) => self.eval(&lambda.body),
+            Syntax::Def(def) if self.frame.dialect == Dialect::Routine => self.routine_body(&def.body),
             Syntax::Def(def) => match self.run(&def.body)? {
                 Flow::Return(value) => Ok(value),
                 Flow::Next | Flow::MayHaveLeft => Ok(Value::None),

@@ -166,7 +166,8 @@ impl Interpreter<'_> {
         self.set_item(&annotations, Value::str(name.id.as_str()), annotation)
     }
 
-    fn member_annotation(&mut self, expr: &'static Expr) -> Result<Value> {
+    /// An annotation, which may be in quotes.
+    pub fn member_annotation(&mut self, expr: &'static Expr) -> Result<Value> {
         self.at(expr, |this| match (expr, this.frame.module.span(expr)) {
             (Expr::StringLiteral(text), Some(span)) if let Some(literal) = text.as_single_part_string() => {
                 this.member_annotation(source::parse_string_annotation(&this.sources, span.file, literal)?)

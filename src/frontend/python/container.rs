@@ -32,7 +32,7 @@ impl Interpreter<'_> {
     }
 
     pub fn new_list(&self, items: Vec<Value>) -> Rc<List> {
-        Rc::new(List { items: RefCell::new(items), region: self.stage.region() })
+        Rc::new(List { items: RefCell::new(items), region: self.stage.region().into() })
     }
 
     pub fn new_dict(&self) -> Rc<Dict> {
@@ -66,10 +66,7 @@ impl Interpreter<'_> {
             },
         };
         self.spend(items.len())?;
-        items
-            .into_iter()
-            .map(|item| if let Value::Place(place) = item { self.load(&place) } else { Ok(item) })
-            .collect()
+        items.into_iter().map(|item| if item.is_place() { self.read(item) } else { Ok(item) }).collect()
     }
 
     /// The keys and items of a dict. The items may be poison.
@@ -101,6 +98,9 @@ impl Interpreter<'_> {
 
     /// `object[index]`, which is a place if it can be assigned to in a kernel. `source` is the text of `object`.
     pub fn item(&mut self, object: &Value, index: &Value, source: &'static Expr) -> Result<Value> {
+        if let Some(element) = self.struct_element(object, index, source)? {
+            return Ok(element);
+        }
         let (whole, object) = (object, self.unless_overridden(object, "__getitem__"));
         let held = match (object, index) {
             (Value::Array(array), _) => return self.array_element(array, index, source),
@@ -109,6 +109,9 @@ impl Interpreter<'_> {
                 let items = self.items(object)?;
                 let chosen = self.slice_positions(slice, items.len())?.into_iter().map(|at| items[at].clone());
                 return self.sequence_like(object, chosen.collect());
+            }
+            (Value::Tuple(_) | Value::List(_), Value::Number(_)) if self.stage.is_routine() => {
+                return self.item_at_run_time(object, index);
             }
             (Value::Tuple(items), _) => items[self.position(index, items.len())?].clone(),
             (Value::List(list), _) => {

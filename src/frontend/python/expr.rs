@@ -39,6 +39,9 @@ impl Interpreter<'_> {
     pub fn read(&mut self, held: Value) -> Result<Value> {
         match self.resolve(held, None)? {
             Value::Place(place) => self.load(&place),
+            ref value if let Some(it) = value.as_struct().filter(|_| value.is_place()) => {
+                self.map_struct(&it.class, it.attributes.pairs(), Self::read)
+            }
             value => Ok(value),
         }
     }
@@ -142,6 +145,7 @@ impl Interpreter<'_> {
             Some(held @ (Value::Poison(_) | Value::Deferred(_))) if self.is_global(name) => {
                 self.resolve_global(held, &self.frame.module.clone(), name)
             }
+            Some(held @ Value::Tuple(_)) => self.require_bound(name, held),
             Some(held) => self.resolve(held, Some(name)),
             None => self.undefined(name),
         }

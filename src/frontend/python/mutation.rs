@@ -15,6 +15,22 @@ use crate::frontend::value::{Dict, List, Value};
 impl Interpreter<'_> {
     /// Checks that the code that is running may change `what`, which was made in the region `born`.
     pub fn check_mutable(&self, born: Option<RegionId>, what: &str) -> Result<()> {
+        if self.stage.is_routine() && born != self.stage.region() {
+            let (reason, help) = match born {
+                None => (
+                    "it belongs to the module, and is fixed once that is built",
+                    "keep what changes from call to call in a field",
+                ),
+                Some(RegionId::NOWHERE) => {
+                    ("it is a copy, or has one", "assign to the array's element, or make a new one")
+                }
+                Some(_) => (
+                    "it was made outside this run-time branch or loop",
+                    "keep what changes in variables, or in a field",
+                ),
+            };
+            return self.fail_with("read-only", format!("a routine cannot change {what} here: {reason}"), help);
+        }
         if born.is_some() && born != self.stage.region() {
             return self.fail_with(
                 "not-static",
@@ -26,7 +42,7 @@ impl Interpreter<'_> {
     }
 
     pub fn splice(&mut self, list: &List, range: Range<usize>, items: Vec<Value>) -> Result<()> {
-        self.check_mutable(list.region, "a list")?;
+        self.check_mutable(list.region.get(), "a list")?;
         self.spend(items.len() + (list.items.borrow().len() - range.end) / 16)?;
         list.items.borrow_mut().splice(range, items);
         Ok(())
@@ -143,7 +159,7 @@ impl Interpreter<'_> {
             _ => "an object",
         };
         match object.namespace() {
-            Some(names) => self.check_mutable(names.region, what).map(|()| names),
+            Some(names) => self.check_mutable(names.region.get(), what).map(|()| names),
             None => self.unsupported(&format!("setting an attribute of {} here", object.describe())),
         }
     }
@@ -151,7 +167,7 @@ impl Interpreter<'_> {
     /// Binds a name as Python does.
     pub fn bind(&mut self, name: Name, value: Value) -> Result<()> {
         if let Some(scope) = self.outer_scope(name) {
-            self.check_mutable(scope.names.region, "a `global` or `nonlocal` name")?;
+            self.check_mutable(scope.names.region.get(), "a `global` or `nonlocal` name")?;
         }
         self.bind_unchecked(name, value);
         Ok(())

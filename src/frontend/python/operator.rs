@@ -107,6 +107,15 @@ impl Interpreter<'_> {
 
     pub fn compare(&mut self, op: CmpOp, left: Value, right: Value) -> Result<Value> {
         let (scalar_op, special, reflected) = match op {
+            CmpOp::Is | CmpOp::IsNot | CmpOp::In | CmpOp::NotIn
+                if self.stage.is_routine()
+                    && let Some(verdict) = self.routine_relation(op, &left, &right)? =>
+            {
+                return if matches!(op, CmpOp::Is | CmpOp::In) { Ok(verdict) } else { self.logical_not(verdict) };
+            }
+            CmpOp::Eq | CmpOp::NotEq if let (Value::Array(_), Value::Array(_)) = (&left, &right) => {
+                return self.compare(if op == CmpOp::Eq { CmpOp::Is } else { CmpOp::IsNot }, left, right);
+            }
             CmpOp::Is | CmpOp::IsNot => return Ok(Value::Bool(left.is(&right) == (op == CmpOp::Is))),
             CmpOp::In | CmpOp::NotIn => return Ok(Value::Bool(self.contains(&right, &left)? == (op == CmpOp::In))),
             CmpOp::Gt => return self.compare(CmpOp::Lt, right, left),

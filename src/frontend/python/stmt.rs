@@ -37,8 +37,8 @@ impl Interpreter<'_> {
     pub fn run(&mut self, stmts: &'static [Stmt]) -> Result<Flow> {
         for (position, stmt) in stmts.iter().enumerate() {
             let flow = self.at(stmt, |this| match this.frame.dialect {
-                Dialect::Python => this.python_statement(stmt).or_else(|error| this.recover(stmt, error)),
-                Dialect::Kernel => this.kernel_statement(stmt),
+                Dialect::Kernel => this.kernel_statement(stmt).or_else(|error| this.pass_over(stmt, error)),
+                _ => this.python_statement(stmt).or_else(|error| this.recover(stmt, error)),
             })?;
             match flow {
                 Flow::Next => {}
@@ -172,15 +172,20 @@ impl Interpreter<'_> {
         }
     }
 
-    fn raise(&mut self, exception: Value) -> Result<Flow> {
-        let (name, arguments) = match &exception {
-            Value::Class(class) => (class.name, Vec::new()),
+    /// The name of its class, and its arguments.
+    pub fn exception_parts(&mut self, exception: &Value) -> Result<(Name, Vec<Value>)> {
+        match exception {
+            Value::Class(class) => Ok((class.name, Vec::new())),
             Value::Instance(instance) => {
                 let arguments = instance.attributes.get("args").unwrap_or(Value::tuple([]));
-                (instance.class.name, self.iterate(&arguments)?)
+                Ok((instance.class.name, self.iterate(&arguments)?))
             }
-            _ => return self.expected("an exception", &exception),
-        };
+            _ => self.expected("an exception", exception),
+        }
+    }
+
+    pub fn raise(&mut self, exception: Value) -> Result<Flow> {
+        let (name, arguments) = self.exception_parts(&exception)?;
         let texts = arguments.iter().map(|argument| self.text(argument)).collect::<Result<Vec<_>>>()?;
         let code = STDLIB_EXCEPTIONS.iter().find(|&&(class, _)| class == name).map(|&(_, code)| code);
         match (code, &texts[..]) {
@@ -195,16 +200,40 @@ impl Interpreter<'_> {
     pub fn assign(&mut self, target: &'static Expr, value: Value) -> Result<()> {
         self.destructure(target, value, &mut |this, target, value| match (this.frame.dialect, target) {
             (Dialect::Kernel, _) => this.kernel_assign(target, value),
-            (Dialect::Python, Expr::Name(name)) => this.bind(&name.id, value),
-            (Dialect::Python, Expr::Attribute(attribute)) => {
-                this.eval(&attribute.value).and_then(|object| this.set_attribute(&object, &attribute.attr, value))
-            }
-            (Dialect::Python, Expr::Subscript(subscript)) => {
-                let (object, index) = (this.eval(&subscript.value)?, this.eval(&subscript.slice)?);
-                this.set_item(&object, index, value)
+            (_, Expr::Name(name)) => this.bind(&name.id, value),
+            (_, Expr::Attribute(attribute)) => this
+                .eval_holder(&attribute.value)
+                .and_then(|object| this.assign_attribute(&object, &attribute.attr, value)),
+            (_, Expr::Subscript(subscript)) => {
+                let (object, index) = (this.eval_holder(&subscript.value)?, this.eval(&subscript.slice)?);
+                this.assign_item(&object, index, &subscript.value, value)
             }
             _ => this.fail("syntax", "invalid syntax: this cannot be assigned to"),
         })
+    }
+
+    /// What an assignment changes part of. A routine can change part of an array's element.
+    fn eval_holder(&mut self, expr: &'static Expr) -> Result<Value> {
+        if self.stage.is_routine() { self.eval_reference(expr) } else { self.eval(expr) }
+    }
+
+    fn is_in_memory(&self, holder: &Value) -> bool {
+        self.stage.is_routine()
+            && (holder.is_place() || matches!(holder, Value::Array(_)) || holder.as_struct_field().is_some())
+    }
+
+    fn assign_attribute(&mut self, holder: &Value, name: Name, value: Value) -> Result<()> {
+        match self.is_in_memory(holder) && holder.is_place() {
+            true => self.attribute(holder, name).and_then(|place| self.store_all(&place, value)),
+            false => self.set_attribute(holder, name, value),
+        }
+    }
+
+    fn assign_item(&mut self, holder: &Value, index: Value, source: &'static Expr, value: Value) -> Result<()> {
+        match self.is_in_memory(holder) {
+            true => self.item(holder, &index, source).and_then(|place| self.store_all(&place, value)),
+            false => self.set_item(holder, index, value),
+        }
     }
 
     /// Binds the names of `target` in the innermost scope, to the values themselves and not to variables.
@@ -250,14 +279,14 @@ impl Interpreter<'_> {
         };
         match &*update.target {
             Expr::Attribute(attribute) => {
-                let object = self.eval(&attribute.value)?;
+                let object = self.eval_holder(&attribute.value)?;
                 let new = self.attribute(&object, &attribute.attr).and_then(|old| updated(self, old))?;
-                self.set_attribute(&object, &attribute.attr, new)
+                self.assign_attribute(&object, &attribute.attr, new)
             }
             Expr::Subscript(subscript) => {
-                let (object, index) = (self.eval(&subscript.value)?, self.eval(&subscript.slice)?);
+                let (object, index) = (self.eval_holder(&subscript.value)?, self.eval(&subscript.slice)?);
                 let new = self.item(&object, &index, &subscript.value).and_then(|old| updated(self, old))?;
-                self.set_item(&object, index, new)
+                self.assign_item(&object, index, &subscript.value, new)
             }
             target => self.eval(target).and_then(|old| updated(self, old)).and_then(|new| self.assign(target, new)),
         }

@@ -7,6 +7,7 @@ use ruff_text_size::Ranged;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::{Decorator, Value};
+use crate::ir::Scalar;
 
 impl Value {
     /// A noun phrase for a message.
@@ -25,7 +26,7 @@ impl Value {
             Self::Function(function) => {
                 let kind = match function.decorator {
                     Some(Decorator::Kernel) => "kernel",
-                    Some(Decorator::Func | Decorator::Pyfunc) => "func",
+                    Some(Decorator::Func | Decorator::RealFunc | Decorator::Pyfunc) => "func",
                     None => "function",
                 };
                 format!("the {kind} `{}`", function.definition.name)
@@ -40,7 +41,7 @@ impl Value {
             Self::Number(number) => format!("a run-time `{}`", number.scalar),
             Self::Matrix(matrix) => matrix.shape.to_string(),
             Self::Place(place) => place.shape.to_string(),
-            Self::Array(array) if array.is_field() => "a field".into(),
+            Self::Array(array) if array.is_field => "a field".into(),
             Self::Array(_) => "an ndarray".into(),
             Self::Deferred(_) | Self::Poison(_) => "a value that cannot be evaluated".into(),
         }
@@ -64,7 +65,7 @@ impl Interpreter<'_> {
             Value::Bool(true) => "True".into(),
             Value::Bool(false) => "False".into(),
             Value::Int(value) => value.to_string(),
-            Value::Float(value) => real_text(*value),
+            Value::Float(value) => qdc_bundle::python_text(value.to_bits(), Scalar::F64),
             Value::Str(_) => quoted(&self.text(value)?),
             Value::Dtype(scalar) => scalar.to_string(),
             Value::Tuple(items) if items.len() == 1 => format!("({},)", self.listing(value)?),
@@ -141,13 +142,4 @@ fn quoted(text: &str) -> String {
         _ => character.to_string(),
     });
     format!("{quote}{}{quote}", escaped.format(""))
-}
-
-/// Rust and Python choose the same digits, but Python writes an exponent with a sign and at least two of them.
-fn real_text(value: f64) -> String {
-    let text = format!("{value:?}").to_lowercase();
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None => text,
-    }
 }

@@ -102,6 +102,10 @@ impl Interpreter<'_> {
         let Some(operation) = operation else {
             return self.unsupported(&format!("`math.{name}` of a run-time number"));
         };
+        let arity = if matches!(name, "atan2" | "copysign" | "fmod" | "hypot" | "pow") { 2 } else { 1 };
+        if arguments.len() != arity || !arguments.iter().all(Value::is_scalar) {
+            return self.fail("arguments", format!("`{name}` cannot take these arguments"));
+        }
         let mut x = Values::new();
         arguments.iter().try_for_each(|argument| self.narrowed(argument, FLOAT).map(|own| x.extend(own)))?;
         let result = self.b().value(Op::Host(operation), &[x[0], x[x.len() - 1]], Type::of(FLOAT));

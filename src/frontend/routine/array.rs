@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
-use crate::frontend::staged::{Array, ArrayType, RegionId};
+use crate::frontend::staged::{Array, ArrayType};
 use crate::frontend::value::Value;
 use crate::ir::{self, Op, Scalar, ScalarOp, Type, Values};
 
@@ -53,34 +53,5 @@ impl Interpreter<'_> {
         let skipped = b.scalar_with(ScalarOp::Mul, start, element_size(&ty));
         let address = b.scalar(ScalarOp::Add, &[base, skipped]);
         Ok(self.view(&ty, address, &[length]))
-    }
-
-    /// Python's `is`, where a run-time test may have chosen either side. Gives nothing if that cannot matter.
-    pub fn routine_identity(&mut self, left: &Value, right: &Value) -> Result<Option<Value>> {
-        match (left, right) {
-            _ if left.is(right) => Ok(None),
-            (Value::Number(number), Value::Bool(_)) | (Value::Bool(_), Value::Number(number))
-                if number.scalar == Scalar::U1 =>
-            {
-                self.apply(ScalarOp::Eq, &[left.clone(), right.clone()]).map(Some)
-            }
-            (Value::Number(_), other) | (other, Value::Number(_)) if other.is_scalar() => {
-                self.not_static("a number that `is` compares")
-            }
-            (Value::Array(a), Value::Array(b)) if [a, b].iter().any(|array| !array.belongs_to_module()) => {
-                let buffers = [self.buffer(a)?, self.buffer(b)?];
-                let addresses = buffers.map(|buffer| self.address(buffer));
-                let is_same = self.b().scalar(ScalarOp::Eq, &addresses);
-                Ok(Some(Value::Number(self.number(is_same))))
-            }
-            _ => match left.parts().zip(right.parts()) {
-                Some(((a, _, a_born), (b, _, b_born)))
-                    if a == b && [a_born, b_born].contains(&Some(RegionId::NOWHERE)) =>
-                {
-                    self.not_static("an object that `is` compares")
-                }
-                _ => Ok(None),
-            },
-        }
     }
 }

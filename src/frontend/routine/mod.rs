@@ -12,6 +12,7 @@ mod array;
 mod branch;
 mod launch;
 mod loops;
+mod relation;
 mod state;
 mod stmt;
 mod widen;

@@ -38,9 +38,7 @@ impl Interpreter<'_> {
             Stmt::Return(exit) => self.eval_or_none(exit.value.as_deref()).and_then(|value| self.finish(value))?,
             Stmt::Assert(assert) => self.routine_assert(assert)?,
             Stmt::Raise(ast::StmtRaise { exc: Some(exception), .. }) if !self.stage.is_at_top() => {
-                let text = self.eval(exception).and_then(|exception| self.exception_text(&exception))?;
-                self.say(text, Tone::Failure)?;
-                self.set_paths(Paths::NONE);
+                self.eval(exception).and_then(|exception| self.routine_raise(exception))?;
             }
             Stmt::Try(_) => return self.unsupported("`try` in a routine"),
             _ => drop(self.python_statement(stmt)?),
@@ -84,24 +82,17 @@ impl Interpreter<'_> {
         }
     }
 
-    fn exception_text(&mut self, exception: &Value) -> Result<Text> {
-        let (name, arguments) = self.exception_parts(exception)?;
-        arguments.iter().enumerate().try_fold(Text::from(name), |text, (position, argument)| {
-            self.with_string(text.then(if position == 0 { ": " } else { ", " }), argument)
-        })
-    }
-
-    /// Assigns to an item or an attribute of `object`, which `part` gives as a place, if that is in an array. Gives
-    /// whether it was.
-    pub fn store_in_array(
-        &mut self,
-        object: &Value,
-        part: impl FnOnce(&mut Self) -> Result<Value>,
-        value: &Value,
-    ) -> Result<bool> {
-        if !object.is_place() && !matches!(object, Value::Array(_)) && object.as_struct_field().is_none() {
-            return Ok(false);
+    fn routine_raise(&mut self, exception: Value) -> Result<()> {
+        let (name, arguments) = self.exception_parts(&exception)?;
+        // That is how `__getattr__` tells `hasattr` that there is no such attribute.
+        if name == "AttributeError" {
+            return self.raise(exception).map(drop);
         }
-        part(self).and_then(|place| self.store_all(&place, value.clone())).map(|()| true)
+        let text = arguments.iter().enumerate().try_fold(Text::from(name), |text, (position, argument)| {
+            self.with_string(text.then(if position == 0 { ": " } else { ", " }), argument)
+        })?;
+        self.say(text, Tone::Failure)?;
+        self.set_paths(Paths::NONE);
+        Ok(())
     }
 }

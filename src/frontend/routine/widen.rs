@@ -140,7 +140,7 @@ impl Interpreter<'_> {
         }
     }
 
-    /// One step less known. A list or a record is opened only if nothing can change it any more, as it will be copied.
+    /// One step less known. A list or a record will then be copied, so nothing may change it any more.
     fn opened(&self, pattern: &Pattern) -> Result<Pattern> {
         let Pattern::Known(value) = pattern else { return Ok(pattern.clone()) };
         if value.is_numeric() || matches!(value, Value::Array(_)) {
@@ -151,7 +151,8 @@ impl Interpreter<'_> {
             _ => true,
         };
         Ok(match value.parts() {
-            Some((group, parts, born)) if is_record(&group) && born.is_none_or(|born| !self.stage.can_use(born)) => {
+            Some((group, parts, _)) if is_record(&group) => {
+                value.freeze();
                 Pattern::Group(group, parts.into_iter().map(|(name, part)| (name, Pattern::Known(part))).collect())
             }
             _ => pattern.clone(),

@@ -1,7 +1,7 @@
 //! A bundle for the stand-ins, whose tasks are the functions here.
 
 use qdc_bundle::abi::{MAX_PARAMETER_SLOTS, Slot};
-use qdc_bundle::{Length, Operand, Plan, Returns, Scalar, Target, TaskKind, write};
+use qdc_bundle::{Length, Operand, Returns, Scalar, Target, TaskKind, write};
 use qdc_loader::{Arch, Error, Module, Options};
 
 use super::stand_in::Driver;
