@@ -6,6 +6,7 @@ build, so what is long or seldom used is imported, and costs nothing until it is
 """
 
 import _qdc
+from _exceptions import *
 from _formatting import format as format
 from _iterators import iter as iter
 from _iterators import next as next
@@ -73,38 +74,6 @@ class staticmethod:
 class classmethod(staticmethod):
     def __get__(self, instance, owner: type):
         return _qdc.bind(self.function, owner)
-
-
-class Exception:
-    def __init__(self, *args) -> None:
-        self.args = args
-
-
-class AssertionError(Exception): ...
-
-
-class AttributeError(Exception): ...
-
-
-class ImportError(Exception): ...
-
-
-class IndexError(Exception): ...
-
-
-class KeyError(Exception): ...
-
-
-class NotImplementedError(Exception): ...
-
-
-class RuntimeError(Exception): ...
-
-
-class TypeError(Exception): ...
-
-
-class ValueError(Exception): ...
 
 
 class type:

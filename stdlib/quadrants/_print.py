@@ -8,7 +8,7 @@ import _qdc
 from ._scalars import f64
 from .types import is_real, is_signed
 
-FLAGS = "+ #0"
+FLAGS, DIGITS = "+ #", ".0123456789"
 REAL_KINDS, INTEGER_KINDS = "eEfFgG", "dxXo"
 
 
@@ -91,9 +91,9 @@ def _conversion(spec: str, dtype) -> str | None:
         return None
     flags = "-" if spec.startswith("<") else ""
     rest = spec[1:] if spec.startswith(("<", ">")) else spec
-    kind = rest[-1:] if rest[-1:].isalpha() else ""
+    kind = rest[-1:] if rest[-1:] not in FLAGS + DIGITS else ""
     rest = rest[: len(rest) - len(kind)]
-    if not all(character in FLAGS + ".123456789" for character in rest) or kind not in REAL_KINDS + INTEGER_KINDS + "iu":
+    if not all(character in FLAGS + DIGITS for character in rest) or kind not in REAL_KINDS + INTEGER_KINDS + "iu":
         raise NotImplementedError(
             f"qdc does not support the format `{spec}` for a run-time number",
             "it can have `<` or `>`, a sign, a width, a precision, and one of `d x X o e E f F g G`",
