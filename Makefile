@@ -3,7 +3,7 @@
 PYTHON = python3
 # `make demo QDC=path/to/qdc` uses that compiler, and so do `make bench` and `make gpu-kit`.
 QDC = $(RELEASE_QDC)
-WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch
+WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky
 
 RELEASE_QDC = $(CURDIR)/target/release/qdc
 EMULATED_TARGET = aarch64-unknown-linux-gnu

@@ -257,3 +257,36 @@ impl Planner<'_> {
         read(&next)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+    use qdc_bundle::{Operation, Scalar};
+
+    use crate::ir::{Const, ScalarOp};
+
+    fn samples(scalar: Scalar) -> Vec<Const> {
+        if scalar.is_float() {
+            return [0.1, -0.5, 1.0, 2.5, -7.25, 1e300].map(|real| Const::float(scalar, real)).into();
+        }
+        [0, 1, -1, 2, -7, 63, 64, i64::MIN, i64::MAX].map(|int| Const::int(scalar, int.into())).into()
+    }
+
+    /// Passes fold a routine's arithmetic by the IR's table, and the loader does the rest by its own.
+    #[test]
+    fn the_loader_computes_as_the_ir_does() {
+        let ops = ScalarOp::ALL.iter().filter(|op| !matches!(op, ScalarOp::MulAdd | ScalarOp::RsqrtEstimate));
+        let types = [Scalar::U1, Scalar::I32, Scalar::I64, Scalar::U64, Scalar::F64];
+        for (&op, scalar) in iproduct!(ops, types).filter(|(op, scalar)| op.accepts(*scalar)) {
+            let operation = Operation::from_name(op.name()).unwrap_or_else(|| panic!("no {op:?}"));
+            for (a, b) in iproduct!(samples(scalar), samples(scalar)) {
+                let folded = op.evaluate(&[a, b][..op.arity()]);
+                let run = Const::from_bits(folded.scalar(), operation.evaluate(scalar, [a.bits(), b.bits()]));
+                // The two have different libraries of functions.
+                let are_close = |a: f64, b: f64| a.to_bits().abs_diff(b.to_bits()) <= 2 || a.is_nan() && b.is_nan();
+                let agree = run == folded || run.scalar().is_float() && are_close(run.as_float(), folded.as_float());
+                assert!(agree, "{op:?} of {a:?} and {b:?}: {run:?}, not {folded:?}");
+            }
+        }
+    }
+}

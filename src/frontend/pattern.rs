@@ -14,6 +14,8 @@ use super::staged::{ArrayType, RegionId, Shape};
 use super::value::{Class, List, Value};
 use crate::ir::{self, Const, Scalar, Type};
 
+pub type Members = Vec<(Name, Value)>;
+
 #[derive(Clone)]
 pub enum Pattern {
     /// The value itself, which needs no carrying.
@@ -97,7 +99,7 @@ impl Value {
     }
 
     /// The parts of a tuple, a list or an object, and the region that may change them.
-    pub fn parts(&self) -> Option<(Group, Vec<(Name, Self)>, Option<RegionId>)> {
+    pub fn parts(&self) -> Option<(Group, Members, Option<RegionId>)> {
         let unnamed = |items: &[Self]| items.iter().map(|item| ("", item.clone())).collect();
         match self {
             Self::Tuple(items) => Some((Group::Tuple, unnamed(items), Some(RegionId::NOWHERE))),
@@ -126,7 +128,7 @@ impl Interpreter<'_> {
         &mut self,
         pattern: &Pattern,
         value: Option<&Value>,
-        visit: &mut dyn FnMut(&mut Self, &Leaf, Option<&Value>) -> Result<()>,
+        visit: &mut impl FnMut(&mut Self, &Leaf, Option<&Value>) -> Result<()>,
     ) -> Result<()> {
         let patterns = match pattern {
             Pattern::Known(_) => return Ok(()),

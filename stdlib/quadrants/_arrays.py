@@ -123,7 +123,9 @@ class Tensor(Template):
 
     def _loop_space(self) -> tuple:
         order, offset = array_layout(self)
-        bounds = [(first, first + extent if first else extent) for first, extent in zip(offset, self.shape, strict=True)]
+        bounds = [
+            (first, first + extent if first else extent) for first, extent in zip(offset, self.shape, strict=True)
+        ]
         return bounds, order, False
 
     def __iter__(self):

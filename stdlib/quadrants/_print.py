@@ -100,7 +100,9 @@ def _conversion(spec: str, dtype) -> str | None:
         )
     if is_real(dtype) and not kind:
         if _qdc.in_routine():
-            raise NotImplementedError(f"qdc does not support the format `{spec}` for a run-time float", "add `f`, `e` or `g`")
+            raise NotImplementedError(
+                f"qdc does not support the format `{spec}` for a run-time float", "add `f`, `e` or `g`"
+            )
         kind = ".12f" if dtype == f64 and "." not in rest else "f"
     elif kind in ("", "d", "i", "u"):
         kind = "d" if is_signed(dtype) or is_real(dtype) else "u"

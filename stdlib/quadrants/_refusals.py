@@ -19,7 +19,12 @@ _FEATURES = {
     "windows, images and textures": ("GUI", "ui", "tools", "Texture", "texture", "rw_texture", "Format"),
     "the run-time system's own interfaces": (
         *("lang", "aot", "interop", "profiler", "extension", "is_extension_enabled", "dump_compile_config", "reset"),
-        *("DeviceCapability", "experimental", "is_logging_effective", "python"),
+        *("DeviceCapability", "experimental", "is_logging_effective", "python", "BufferViewType", "annotations"),
+        *("buffer_view_type", "compound_types", "enums", "ndarray_type", "primitive_types", "utils"),
+    ),
+    "Quadrants' exceptions": (
+        *("QuadrantsAssertionError", "QuadrantsCompilationError", "QuadrantsNameError", "QuadrantsRuntimeError"),
+        *("QuadrantsRuntimeTypeError", "QuadrantsSyntaxError", "QuadrantsTypeError"),
     ),
     "reading a field while compiling": ("to_numpy", "to_torch", "to_dlpack"),
     "this function": ("frexp",),

@@ -25,7 +25,9 @@ class _Value:
         given = dict(zip(members, ordered, strict=False))
         for member in named:
             if member in given or member not in members:
-                raise TypeError(f"`{name}` is given `{member}` twice" if member in given else f"`{name}` has no member `{member}`")
+                raise TypeError(
+                    f"`{name}` is given `{member}` twice" if member in given else f"`{name}` has no member `{member}`"
+                )
         given.update(named)
         for member, kind in members.items():
             _qdc.store_own_attribute(self, member, _as_member(kind, given.get(member)))
@@ -142,7 +144,9 @@ class StructField(Template):
             member.fill(value)
 
     def copy_from(self, other: "StructField") -> None:
-        if not isinstance(other, StructField) or sorted(self._element_class._struct_members) != sorted(other._element_class._struct_members):
+        if not isinstance(other, StructField) or sorted(self._element_class._struct_members) != sorted(
+            other._element_class._struct_members
+        ):
             raise TypeError("`copy_from` takes a field of structs with the same members")
         for name in self._element_class._struct_members:
             getattr(self, name).copy_from(getattr(other, name))

@@ -48,7 +48,11 @@ class SNode:
             extents[axis] = extents.pop(axis, 1) * length
         return SNode(extents, self._refusal)
 
-    pointer, bitmasked, dynamic = _refused("pointer", "sparse"), _refused("bitmasked", "sparse"), _refused("dynamic", "sparse")
+    pointer, bitmasked, dynamic = (
+        _refused("pointer", "sparse"),
+        _refused("bitmasked", "sparse"),
+        _refused("dynamic", "sparse"),
+    )
     quant_array = _refused("quant_array", "quantised")
 
     def place(self, *fields, offset=None) -> "SNode":

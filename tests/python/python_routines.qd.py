@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 __all__ = [
-    "arithmetic", "choose", "collatz", "defaults", "library", "loop_else", "moved", "power", "raises", "real_arithmetic",
-    "rounding", "shifts", "stepped", "unbound",
+    "arithmetic", "choose", "collatz", "defaults", "library", "loop_else", "moved", "power", "raises",
+    "real_arithmetic", "rounding", "shifts", "stepped", "unbound",
 ]  # fmt: skip
 
 

@@ -81,3 +81,31 @@ impl Drop for Lease<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_is_used_again_only_once_no_register_points_into_it() {
+        let pool = Temporaries::new(None);
+        let mut lease = Lease::new(&pool);
+        let first = lease.zeroed(64, &[]).unwrap();
+        let second = lease.zeroed(64, &[first + 8]).unwrap();
+        assert_ne!(second, first);
+        assert_eq!(lease.zeroed(32, &[second]).unwrap(), first);
+    }
+
+    #[test]
+    fn later_calls_get_the_same_block_as_zeros_and_growth_replaces_it() {
+        let pool = Temporaries::new(None);
+        let address = Lease::new(&pool).zeroed(4, &[]).unwrap();
+        lock(&pool.idle)[0].memory.write(0, &[1; 4]).unwrap();
+        assert_eq!(Lease::new(&pool).zeroed(4, &[]).unwrap(), address);
+        let mut bytes = [1; 4];
+        lock(&pool.idle)[0].memory.read(0, &mut bytes).unwrap();
+        assert_eq!(bytes, [0; 4]);
+        Lease::new(&pool).zeroed(8, &[]).unwrap();
+        assert_eq!(lock(&pool.idle).len(), 1);
+    }
+}

@@ -2,7 +2,7 @@ import quadrants as qd
 
 __all__ = [
     "saxpy", "scale_points", "negate", "echo_signed", "echo_unsigned", "echo_floats", "echo_truth", "transposed",
-    "advance", "count_calls", "total", "grid", "points", "flags",
+    "advance", "count_calls", "total", "grid", "points", "flags", "bodies", "retag",
 ]  # fmt: skip
 
 Floats = qd.types.NDArray[qd.f32, 1]
@@ -67,6 +67,20 @@ def advance():
         points[i] += qd.Vector([i, 0.5, 0.0])
     for i in flags:
         flags[i] = not flags[i]
+
+
+@qd.dataclass
+class Body:
+    spin: qd.types.struct(axis=qd.math.vec2, rate=qd.f64)
+    tag: qd.u8
+
+
+bodies = Body.field(shape=2, offset=-1)
+
+
+@qd.kernel
+def retag(body: Body) -> Body:
+    return Body(body.spin, bodies[-1].tag)
 
 
 @qd.kernel

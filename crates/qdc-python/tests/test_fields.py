@@ -61,3 +61,26 @@ def test_an_unsuitable_value_is_refused_by_name(m):
         m.grid[0, 0] = 2**31
     with pytest.raises(TypeError, match="`points`"):
         m.points[0] = [1.0, 2.0]
+
+
+def test_a_field_of_structs_has_a_field_for_each_member(m):
+    m.bodies[-1] = {"spin": {"axis": [1, 2], "rate": 0.1}, "tag": 7}
+    m.bodies[0] = m.bodies[-1]
+    m.bodies.tag[0] = 9
+    saved = m.bodies.to_numpy()
+    assert (m.bodies.shape, saved["tag"].tolist(), saved["spin"]["rate"].tolist()) == ((2,), [7, 9], [0.1, 0.1])
+    m.bodies.fill(0)
+    m.bodies.from_numpy(saved)
+    body = m.retag(m.bodies[0])
+    assert (body.spin.axis.tolist(), body.spin.rate, body.tag) == ([1, 2], 0.1, 7)
+
+
+def test_a_struct_is_never_half_given_or_changed_in_vain(m):
+    with pytest.raises(AttributeError, match="is a copy"):
+        m.bodies[0].tag = 1
+    with pytest.raises(ValueError, match="the members are"):
+        m.bodies[0] = {"tag": 1}
+    with pytest.raises(TypeError, match=r"body\.spin\.rate"):
+        m.retag({"spin": {"axis": [1, 2]}})
+    with pytest.raises(IndexError):
+        m.bodies[1]

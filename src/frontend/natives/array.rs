@@ -42,7 +42,7 @@ fn new_array(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let (axes, storage) = (RefCell::new(Err(unplaced.into())), Storage::Module(OnceCell::new()));
     let made = Value::Array(Rc::new(Array { scalar, element, is_field, axes, storage }));
     if !args[3].is(&Value::None) {
-        place(this, &[&[made.clone()], &args[3..]].concat())?;
+        place(this, &[std::slice::from_ref(&made), &args[3..]].concat())?;
     }
     Ok(made)
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::state::{Paths, STATUS, State, Status};
+use super::state::{CHOICE, Paths, STATUS, State, Status};
 use super::widen::Patterns;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
@@ -10,9 +10,6 @@ use crate::frontend::pattern::Pattern;
 use crate::frontend::staged::RegionId;
 use crate::frontend::value::Value;
 use crate::ir::{self, Region, Scalar, ScalarOp, Values};
-
-/// Holds the value of a conditional expression, until its arms have met.
-const CHOICE: &str = "the value of this choice";
 
 type Arm<'a, 'i> = &'a mut dyn FnMut(&mut Interpreter<'i>) -> Result<()>;
 

@@ -14,6 +14,8 @@ use crate::frontend::value::Value;
 // No variable of the source has a name that starts like these.
 pub const STATUS: Name = "<status>";
 pub const RESULT: Name = "<result>";
+/// Holds the value of a conditional expression, until its arms have met. It is a variable like the source's.
+pub const CHOICE: Name = "(choice)";
 /// Starts the tuple that a name holds if it is bound on only some paths. Whether it is, and its value, follow.
 const PERHAPS: &str = "<perhaps>";
 

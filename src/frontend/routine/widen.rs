@@ -5,7 +5,7 @@
 
 use indexmap::IndexMap;
 
-use super::state::{Key, RESULT, State};
+use super::state::{CHOICE, Key, RESULT, State};
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
@@ -67,6 +67,7 @@ impl Interpreter<'_> {
         for key in keys {
             let Some(value) = state.get(key) else { continue };
             let subject = match key {
+                Key::Value(CHOICE) => "this value".into(),
                 Key::Value(RESULT) => "the result".into(),
                 Key::Value(name) | Key::IsBound(name) => format!("`{name}`"),
             };
@@ -131,8 +132,10 @@ impl Interpreter<'_> {
                 Ok(Pattern::Group(group, parts.collect::<Result<_>>()?))
             }
             (a, b) => {
-                let message =
-                    format!("{subject} is {} on one path through this, and {} on another", a.describe(), b.describe());
+                let message = match (a.describe(), b.describe()) {
+                    (a, b) if a == b => format!("{subject} is {a}, but not the same one on every path through this"),
+                    (a, b) => format!("{subject} is {a} on one path through this, and {b} on another"),
+                };
                 let help =
                     "a run-time test can choose between numbers, arrays of one type, and tuples or structs of those";
                 Ok(Pattern::Known(Value::Poison(self.error("not-static", message).help(help).into())))

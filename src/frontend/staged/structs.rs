@@ -10,6 +10,7 @@ use ruff_python_ast::Expr;
 use super::RegionId;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
+use crate::frontend::pattern::Members;
 use crate::frontend::scope::{Name, Namespace};
 use crate::frontend::value::{Class, Instance, Value};
 
@@ -33,7 +34,7 @@ impl Value {
     }
 
     /// The class of its elements and the field of each member, if it is a field of structs.
-    pub fn as_struct_field(&self) -> Option<(Rc<Class>, Vec<(Name, Self)>)> {
+    pub fn as_struct_field(&self) -> Option<(Rc<Class>, Members)> {
         let Self::Instance(field) = self else { return None };
         let Self::Class(class) = field.attributes.get(ELEMENT_CLASS)? else { return None };
         Some((class, field.attributes.pairs().into_iter().filter(|&(name, _)| name != ELEMENT_CLASS).collect()))
@@ -48,7 +49,7 @@ impl Value {
     }
 
     /// An object that only code in `region` can change.
-    pub fn object(class: &Rc<Class>, members: Vec<(Name, Self)>, region: RegionId) -> Self {
+    pub fn object(class: &Rc<Class>, members: Members, region: RegionId) -> Self {
         let attributes = Namespace::new(Some(region));
         members.into_iter().for_each(|(name, member)| attributes.set(name, member));
         Self::Instance(Rc::new(Instance { class: class.clone(), attributes, base: None }))
