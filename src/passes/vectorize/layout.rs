@@ -1,10 +1,11 @@
 //! Chooses how many lanes a loop runs on. The choice affects speed, code size and stack use, but no result.
 
+use itertools::Itertools;
 use qdc_bundle::VectorLevel;
 
 use super::widen::Source;
 use crate::analysis::Shape;
-use crate::ir::{Inst, Op, Region, Value};
+use crate::ir::{Inst, Op, Region, ScalarOp, Value};
 
 /// The most stack that the locals of all lanes may take: a loop may run on its caller's thread.
 const MAX_LOCAL_BYTES: u64 = 256 << 10;
@@ -13,6 +14,8 @@ const MAX_DUPLICATED_OPS: usize = 2000;
 /// A chain of dependent ops leaves the processor idle only while its loop has few others.
 const MAX_INTERLEAVED_LOOP_OPS: usize = 32;
 const MAX_INTERLEAVED_BODY_OPS: usize = 200;
+/// With more arithmetic than this in its whole body, a loop gains more from lanes than its gathers lose.
+const MAX_OPS_FOR_EACH_GATHER: usize = 3;
 /// A ballot has room for four of the widest registers.
 const MAX_INTERLEAVING: u32 = 4;
 /// What each interleaved copy needs besides the values that live throughout its loop.
@@ -40,7 +43,8 @@ impl Layout {
     pub fn choose(source: &Source, level: VectorLevel) -> Self {
         let (unit, body) = (unit(level), source.body());
         let main = unit * interleaving(source, level);
-        if may_wait_for_another_lane(source) || local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES {
+        let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
+        if may_wait_for_another_lane(source) || has_large_locals || mostly_walks_its_own_rows(source) {
             return Self { unit, main: None, rest: 1 };
         }
         match level {
@@ -53,8 +57,12 @@ impl Layout {
 }
 
 fn size(region: &Region) -> usize {
+    count(region, |_| true)
+}
+
+fn count(region: &Region, counts: impl Fn(&Inst) -> bool) -> usize {
     let mut ops = 0;
-    region.walk(&mut |_| ops += 1);
+    region.walk(&mut |inst| ops += usize::from(counts(inst)));
     ops
 }
 
@@ -74,6 +82,40 @@ fn local_bytes(source: &Source) -> u64 {
 fn may_wait_for_another_lane(source: &Source) -> bool {
     let mut is_observed = |inst: &Inst| source.roots.observes(inst);
     source.body().any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
+}
+
+/// Whether each of the deepest inner loops has more accesses to rows of its lane's own than it has arithmetic. Those
+/// would be gathers, which take longer than the lanes' loads would one after another.
+fn mostly_walks_its_own_rows(source: &Source) -> bool {
+    let is_own_row = |inst: &Inst| {
+        matches!(inst.op, Op::Load | Op::Store)
+            && source.definitions.inst(inst.operands[0]).is_some_and(|element| match &element.operands[..] {
+                [_, outer @ .., last, _] if element.op == Op::Element => {
+                    source.shapes.is_uniform(*last) && !outer.iter().all(|&index| source.shapes.is_uniform(index))
+                }
+                _ => false,
+            })
+    };
+    let is_arithmetic = |inst: &Inst| {
+        !matches!(inst.op, Op::Element | Op::Load | Op::Scalar(ScalarOp::Neg))
+            && inst.results.iter().any(|&result| !source.shapes.is_uniform(result))
+    };
+    let (depth, loops) = deepest_loops(source.body());
+    depth > 0
+        && loops.iter().all(|body| count(body, is_own_row) > count(body, is_arithmetic))
+        && count(source.body(), is_arithmetic) <= MAX_OPS_FOR_EACH_GATHER * count(source.body(), is_own_row)
+}
+
+/// How deep loops nest in `region`, and the bodies of those that are that deep.
+fn deepest_loops(region: &Region) -> (usize, Vec<&Region>) {
+    let nested = region.insts.iter().flat_map(|inst| {
+        inst.regions.iter().map(|inner| match deepest_loops(inner) {
+            (0, _) if inst.op.is_loop() => (1, vec![inner]),
+            (depth, loops) => (depth + usize::from(inst.op.is_loop()), loops),
+        })
+    });
+    let deepest = nested.max_set_by_key(|(depth, _)| *depth);
+    (deepest.first().map_or(0, |(depth, _)| *depth), deepest.into_iter().flat_map(|(_, loops)| loops).collect())
 }
 
 /// How many registers to give each value, so that independent chains of arithmetic hide each other's latency.
