@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
 
-use super::{Diagnostic, Label, Severity, Sources};
+use super::{Diagnostic, Label, Severity, Sources, Span};
 
 /// A runaway recursion has hundreds of like steps, so a trace shows only this many at each end.
 const TRACE_ENDS: usize = 4;
+/// A longer line, such as a generated table, is of no use to a reader, and miette cannot indent past column 65535.
+const MAX_LINE_BYTES: usize = 4000;
 
 #[derive(Clone, Copy)]
 pub enum Style {
@@ -55,6 +57,13 @@ impl Diagnostic {
     }
 }
 
+fn touches_long_line(span: Span, sources: &Sources) -> bool {
+    let text = sources.text(span.file);
+    let start = text[..span.start as usize].rfind('\n').map_or(0, |end| end + 1);
+    let end = text[span.end as usize..].find('\n').map_or(text.len(), |rest| span.end as usize + rest);
+    text[start..end].lines().any(|line| line.len() > MAX_LINE_BYTES)
+}
+
 #[derive(Debug)]
 struct Report {
     severity: miette::Severity,
@@ -68,6 +77,10 @@ struct Report {
 
 impl Report {
     fn new(message: String, labels: &[&Label], sources: &Sources) -> Self {
+        if let Some(Label { span, .. }) = labels.iter().find(|label| touches_long_line(label.span, sources)) {
+            let place = format!("{}:{}", sources.name(span.file), sources.line(*span));
+            return Self::new(format!("{message} (at {place}, which is too long to show)"), &[], sources);
+        }
         let source = labels.first().map(|label| {
             let file = label.span.file;
             NamedSource::new(sources.name(file), sources.text(file).clone())

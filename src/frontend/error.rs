@@ -48,9 +48,10 @@ impl Interpreter<'_> {
 
     /// Refuses a run-time value in the role of `what`.
     pub fn not_static<T>(&self, what: &str) -> Result<T> {
+        let runner = if self.stage.is_routine() { "routine" } else { "kernel" };
         self.fail_with(
             "not-static",
-            format!("{what} must be known while compiling, but this one is not known until the kernel runs"),
+            format!("{what} must be known while compiling, but this one is not known until the {runner} runs"),
             "literals, globals, the shapes of fields and `qd.template()` parameters are known; \
              variables, other parameters and the shapes of ndarrays are not",
         )

@@ -1,11 +1,13 @@
 //! Lowers a kernel, once for each way in which it is exported or launched.
 
+use std::mem::replace;
 use std::rc::Rc;
 
 use super::error::Result;
 use super::interpreter::{Dialect, Interpreter};
 use super::pattern::Pattern;
 use super::scope::ScopeKind;
+use super::settings::Checks;
 use super::signature::Lowered;
 use super::value::{Definition, Syntax};
 use crate::ir::FunctionKind;
@@ -23,6 +25,20 @@ impl Interpreter<'_> {
         if let Some(earlier) = self.output.kernels.iter().find(is_wanted) {
             return Ok(earlier.lowered.clone());
         }
+        self.output.has_stack = false;
+        let mut lowered = self.emit_kernel(name, definition, patterns);
+        // A stack that overflows leaves a wrong result, which must not become a wild index or an endless loop.
+        if lowered.is_ok() && self.output.has_stack && self.settings.checks < Checks::Indices {
+            let checks = replace(&mut self.settings.checks, Checks::Indices);
+            lowered = self.emit_kernel(name, definition, patterns);
+            self.settings.checks = checks;
+        }
+        let (definition, patterns, lowered) = (definition.clone(), patterns.to_vec(), lowered?);
+        self.output.kernels.push(Specialisation { definition, patterns, lowered: lowered.clone() });
+        Ok(lowered)
+    }
+
+    fn emit_kernel(&mut self, name: &str, definition: &Rc<Definition>, patterns: &[Pattern]) -> Result<Lowered> {
         let outer = self.span;
         let lowered = self.emit_entry((name, FunctionKind::Kernel), definition, patterns, |this, arguments| {
             let mut frame = this.frame_for(definition, Dialect::Kernel, ScopeKind::Kernel);
@@ -38,12 +54,6 @@ impl Interpreter<'_> {
             Ok((this.inline(definition, frame)?, result))
         });
         self.span = outer;
-        let lowered = lowered?;
-        self.output.kernels.push(Specialisation {
-            definition: definition.clone(),
-            patterns: patterns.to_vec(),
-            lowered: lowered.clone(),
-        });
-        Ok(lowered)
+        lowered
     }
 }

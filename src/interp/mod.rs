@@ -147,6 +147,9 @@ impl Frame<'_, '_> {
         let outer_arrays = self.arrays.len();
         self.bind(&region.params, args);
         for inst in &region.insts {
+            if inst.op == Op::Parallel {
+                self.drain()?;
+            }
             let operands = self.read(&inst.operands);
             let results = match inst.op.effect() {
                 _ if inst.op == Op::Temporary => self.temporary(inst, operands[0].int())?,

@@ -81,6 +81,11 @@ impl Builder {
         self.open.len()
     }
 
+    /// What the innermost of them has so far.
+    pub fn emitted(&self) -> &[Inst] {
+        self.open.last().map_or(&[], |region| &region.insts)
+    }
+
     pub fn push(&mut self, inst: Inst) {
         self.push_at(self.depth(), inst);
     }

@@ -48,7 +48,7 @@ def lru_cache(maxsize=128, typed: bool = False):
             if key not in results:
                 if maxsize is not None and len(results) >= maxsize:
                     raise NotImplementedError("qdc does not support eviction from a cache", "use `functools.cache`")
-                _qdc.remember(results, key, function(*arguments, **keywords))
+                _qdc.remember(results, key, _qdc.beside(results, lambda: function(*arguments, **keywords)))
             return results[key]
 
         return update_wrapper(cached, function)
@@ -66,6 +66,6 @@ class cached_property:
     def __get__(self, instance, owner: type):
         if instance is None:
             return self
-        value = self.func(instance)
+        value = _qdc.beside(instance, lambda: self.func(instance))
         _qdc.remember(instance, self.attrname, value)
         return value

@@ -9,7 +9,7 @@ from _qdc import array_layout, array_shape, demand, dtype_of, host_effect, in_ke
 from ._decorators import func, kernel
 from ._loops import grouped
 from ._refusals import refuse_name
-from .types import MatrixType, NDArray, Template
+from .types import MatrixType, NDArray, Template, is_integral
 
 __all__ = [
     "Backend", "BufferView", "Field", "Layout", "MatrixField", "MatrixNdarray", "MatrixTensor", "Ndarray",
@@ -108,7 +108,10 @@ class Tensor(Template):
         if in_kernel():
             _fill(self, value)
         elif in_routine():
-            _filler(self.dtype, shape_of(_qdc.numeric(value)))(self, _qdc.numeric(value))
+            value = _qdc.numeric(value)
+            if isinstance(value, float) and is_integral(self.dtype):
+                value = int(value)
+            _filler(self.dtype, shape_of(value))(self, value)
         else:
             host_effect("filling a field")
 
@@ -167,9 +170,22 @@ def _clamped(bound, length):
     return min(max(bound + length if bound < 0 else bound, 0), length)
 
 
-ScalarField = MatrixField = Field
-ScalarNdarray = VectorNdarray = MatrixNdarray = Ndarray
 VectorTensor = MatrixTensor = Tensor
+
+
+class ScalarField(Field): ...
+
+
+class MatrixField(Field): ...
+
+
+class ScalarNdarray(Ndarray): ...
+
+
+class VectorNdarray(Ndarray): ...
+
+
+class MatrixNdarray(Ndarray): ...
 
 
 class BufferView:

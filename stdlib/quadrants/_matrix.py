@@ -17,8 +17,8 @@ class ShapeError(Exception):
     pass
 
 
-class _Constructors:
-    """What `Vector` and `Matrix` share as classes."""
+class _Common:
+    """What `Vector` and `Matrix` share: all but the ways to make an array of them."""
 
     def __new__(cls, arr, dt=None):
         if not isinstance(arr, (list, tuple, Matrix)) and hasattr(arr, "tolist"):
@@ -58,36 +58,6 @@ class _Constructors:
     def cols(cols):
         return Matrix(list(cols)).transpose()
 
-
-class Vector(_Constructors):
-    @staticmethod
-    def field(n: int, dtype, *arguments, **options):
-        return field(MatrixType((n,), dtype), *arguments, **options)
-
-    @staticmethod
-    def ndarray(n: int, dtype, shape, **options):
-        return ndarray(MatrixType((n,), dtype), shape, **options)
-
-    @staticmethod
-    def tensor(n: int, dtype, shape, **options):
-        return tensor(MatrixType((n,), dtype), shape, **options)
-
-
-class Matrix(Vector):
-    """The class of every vector and matrix."""
-
-    @staticmethod
-    def field(n: int, m: int, dtype, *arguments, **options):
-        return field(MatrixType((n, m), dtype), *arguments, **options)
-
-    @staticmethod
-    def ndarray(n: int, m: int, dtype, shape, **options):
-        return ndarray(MatrixType((n, m), dtype), shape, **options)
-
-    @staticmethod
-    def tensor(n: int, m: int, dtype, shape, **options):
-        return tensor(MatrixType((n, m), dtype), shape, **options)
-
     @property
     def n(self) -> int:
         return shape_of(self)[0]
@@ -102,6 +72,9 @@ class Matrix(Vector):
 
     def get_shape(self) -> tuple:
         return shape_of(self)
+
+    def element_type(self):
+        return dtype_of(self)
 
     def __len__(self) -> int:
         return shape_of(self)[0]
@@ -191,6 +164,36 @@ class Matrix(Vector):
             return self.dot(other) if len(left) == 1 else numeric([_reduce("add", row * other) for row in self])
         columns = other.transpose()
         return columns @ self if len(left) == 1 else numeric([columns @ row for row in self])
+
+
+class Vector(_Common):
+    @staticmethod
+    def field(n: int, dtype, *arguments, **options):
+        return field(MatrixType((n,), dtype), *arguments, **options)
+
+    @staticmethod
+    def ndarray(n: int, dtype, shape, **options):
+        return ndarray(MatrixType((n,), dtype), shape, **options)
+
+    @staticmethod
+    def tensor(n: int, dtype, shape, **options):
+        return tensor(MatrixType((n,), dtype), shape, **options)
+
+
+class Matrix(Vector):
+    """The class of every vector and matrix."""
+
+    @staticmethod
+    def field(n: int, m: int, dtype, *arguments, **options):
+        return field(MatrixType((n, m), dtype), *arguments, **options)
+
+    @staticmethod
+    def ndarray(n: int, m: int, dtype, shape, **options):
+        return ndarray(MatrixType((n, m), dtype), shape, **options)
+
+    @staticmethod
+    def tensor(n: int, m: int, dtype, shape, **options):
+        return tensor(MatrixType((n, m), dtype), shape, **options)
 
 
 def _reduce(op: str, value):

@@ -1,11 +1,11 @@
 """The parts of Quadrants and Taichi that qdc lacks. Using one is an error that names it."""
 
 _FEATURES = {
-    "automatic differentiation": ("ad", "stop_grad", "grad", "dual", "lazy_grad", "lazy_dual"),
+    "automatic differentiation": ("ad", "stop_grad", "grad", "dual", "lazy_grad", "lazy_dual", "has_grad", "has_dual"),
     "SIMT operations": ("simt", "global_thread_idx", "volatile_load", "clock_counter", "clock_freq_hz"),
     "the parallel algorithms": ("algorithms",),
     "sparse matrices": ("linalg", "sparse", "sparse_matrix_builder"),
-    "the addresses and nodes of fields": ("snode", "parent", "get_addr"),
+    "the addresses and nodes of fields": ("snode", "parent", "get_addr", "get_scalar_field"),
     "sparse storage": (
         *("activate", "deactivate", "deactivate_all_snodes", "is_active", "no_activate", "append", "length"),
         *("rescale_index", "deactivate_all"),

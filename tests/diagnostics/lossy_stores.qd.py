@@ -11,3 +11,5 @@ def work(narrow: qd.types.NDArray[qd.u8, 1], reals: qd.types.NDArray[qd.f32, 1],
         narrow[i] = 255
         narrow[i] = qd.u8(total)
         reals[i] = total
+    for _ in range(wide):
+        qd.atomic_max(narrow[0], wide)

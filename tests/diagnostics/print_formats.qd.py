@@ -6,3 +6,4 @@ def work(x: float):
     print(f"{x:^9,}")
     print(f"{x:d}")
     print(x, file=None, flush=True)
+    print(f"{x:99999999999f}")

@@ -1,6 +1,6 @@
 import quadrants as qd
 
-__all__ = ["caught", "chosen_name", "factorial", "real_for_integer", "run_time_template"]
+__all__ = ["caught", "chosen_name", "factorial", "real_for_integer", "run_time_template", "lazy", "sized_field"]
 
 
 @qd.kernel
@@ -31,3 +31,11 @@ def real_for_integer(n: int) -> None:
 
 def run_time_template(n: int) -> None:
     unrolled(n, n)
+
+
+def lazy(a: qd.types.NDArray[qd.i32, 1]) -> bool:
+    return all(a[i] > 0 for i in (0, 1))
+
+
+def sized_field(n: int) -> None:
+    qd.field(qd.i32, shape=n)

@@ -109,6 +109,26 @@ def divide(a: qd.i32, b: qd.i32, c: qd.i32) -> qd.i32:
     return a // b + a % c
 
 
+@qd.real_func
+def depth(n: int) -> int:
+    return 0 if n == 0 else 1 + depth(n - 1)
+
+
+@qd.kernel
+def after_overflow(a: Ints, n: qd.i32):
+    found, i = qd.min(depth(n), 1), 0
+    a[1_000_000_000 * (1 - found)] = 1
+    while i < 1:
+        i += found
+
+
+@qd.kernel
+def spread(a: Ints, i: qd.i32):
+    assert i >= 0
+    for j in a:
+        a[j] = a[i] + 1
+
+
 def steps(a: Ints) -> None:
     print("before", a[0], a[0] / 4, a[0] > 0, (a.shape[0], "x"))
     count(1)
@@ -118,5 +138,5 @@ def steps(a: Ints) -> None:
 
 __all__ = [
     "add", "at_offset", "count", "divide", "flood", "in_matrix", "in_vector", "in_view", "positive", "search", "shift",
-    "show", "steps", "store",
+    "show", "steps", "store", "after_overflow", "spread",
 ]  # fmt: skip

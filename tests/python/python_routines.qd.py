@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 __all__ = [
     "arithmetic", "choose", "collatz", "defaults", "library", "loop_else", "moved", "power", "raises",
-    "real_arithmetic", "rounding", "shifts", "stepped", "unbound",
+    "real_arithmetic", "rounding", "shifts", "long_constant_loops", "raises_in_a_call", "stepped", "unbound",
 ]  # fmt: skip
 
 
@@ -89,3 +89,20 @@ def moved(x: float, n: int) -> tuple[float, int]:
 
 def defaults(a: int, b: float = 0.1, c: bool = True) -> float:
     return a * b if c else 0.0
+
+
+def long_constant_loops() -> int:
+    total = 0
+    for i in range(150):
+        for j in range(150):
+            total += i ^ j
+    return total
+
+
+def raises_in_a_call(n: int) -> int:
+    def refuse():
+        raise ValueError(n)
+
+    while n > 7 or (n < 0 and refuse()):
+        n = n // 2 if n % 2 == 0 else 1 + refuse()
+    return n

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 
+import compiler
 import numpy as np
 import pytest
 from check import QDC
@@ -273,3 +274,10 @@ def test_the_interpreter_reports_an_index_out_of_bounds_with_its_calls():
     stderr = scale("--arch", "interp", n=2, status=1).stderr
     assert "index 2 is out of bounds for axis 0 of `x`" in stderr
     assert "sim.qd.py:10" in stderr and "sim.qd.py:18" in stderr
+
+
+def test_a_fault_far_along_a_line_is_still_reported(tmp_path):
+    source = tmp_path / "table.qd.py"
+    source.write_text(f"import quadrants as qd\n@qd.kernel\ndef k():\n    x = len('{'a' * 70_000}') + missing\n")
+    with pytest.raises(RuntimeError, match=r"`missing` is not defined.*table.qd.py:4"):
+        compiler.run("check", source)

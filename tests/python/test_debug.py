@@ -97,6 +97,7 @@ def test_every_kind_of_index_is_checked(debug):
         (lambda: debug.in_vector(3), [3], "[3]"),
         (lambda: debug.in_matrix(0, 3), [0, 3], "[2, 3]"),
         (lambda: debug.in_view(a, 3), [3], "[3]"),
+        (lambda: debug.spread(a.copy(), 10**9), [10**9], "[8]"),
         (lambda: debug.search(a), [8], "[8]"),
     ]:
         with fails(f"index {index} is out of bounds") as failure:
@@ -113,6 +114,19 @@ def test_assertions_hold_only_in_a_debug_build(debug, release):
     with fails("a[i] < 100"):
         debug.positive(ints(100))
     release.positive(ints(1, -4, 2))
+
+
+def test_a_failure_stops_the_loops_after_it(debug):
+    a = ints(1, 2)
+    with fails("i >= 0"):
+        debug.spread(a, -1)
+    assert a.tolist() == [1, 2]
+
+
+def test_a_stack_that_overflows_leads_to_no_crash_or_hang_in_any_build(release):
+    with fails("`depth` has called itself"):
+        release.after_overflow(ints(0), 5000)
+    release.after_overflow(ints(0), 5)
 
 
 def test_an_integer_is_not_divided_by_zero(debug):

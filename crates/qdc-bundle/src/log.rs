@@ -139,8 +139,14 @@ impl Message {
     }
 }
 
-/// Gives nothing unless `format` is one conversion that suits `scalar`.
+/// Gives nothing unless `format` is one conversion that suits `scalar`, with a width and a precision below 1000.
 pub fn printf(format: &str, slot: Slot, scalar: Scalar) -> Option<String> {
+    if format
+        .split(|character: char| !character.is_ascii_digit())
+        .any(|digits| digits.trim_start_matches('0').len() > 3)
+    {
+        return None;
+    }
     let argument = match Number::read(slot, scalar) {
         Number::Real(real) => Arg::Float(if real.is_nan() { real.abs() } else { real }),
         Number::Int(int) if scalar.is_signed() => Arg::SInt(int as i64, scalar.bits() as u8),

@@ -29,7 +29,10 @@ pub(crate) fn print(text: &str) {
     // SAFETY: the interpreter is running, as this is inside a call from it. PyO3 cannot know of a `ReleasedGil`.
     let state = unsafe { ffi::PyGILState_Ensure() };
     Python::attach(|py| {
-        let written = py.import("sys").and_then(|sys| sys.getattr("stdout")?.call_method1("write", (text,)));
+        let written = py.import("sys").and_then(|sys| match sys.getattr("stdout")? {
+            none if none.is_none() => Ok(none),
+            stdout => stdout.call_method1("write", (text,)),
+        });
         written.map(drop).unwrap_or_else(|error| error.write_unraisable(py, None));
     });
     // SAFETY: it matches the call above.

@@ -17,6 +17,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("is_poison", 1, |_, args| Ok(Value::Bool(matches!(args[0], Value::Poison(_))))),
     Native::new("not_static", 1, |this, args| this.text(&args[0]).and_then(|what| this.not_static(&what))),
     Native::new("remember", 3, |this, args| this.remember(&args[0], args[1].clone(), args[2].clone()).map(none)),
+    Native::new("beside", 2, |this, args| this.call_beside(&args[0], &args[1])),
     // Classes and objects.
     Native::new("class_of", 1, |this, args| this.class_of(&args[0]).map(Value::Class)),
     Native::new("issubclass", 2, object::issubclass),

@@ -53,8 +53,13 @@ impl Interpreter<'_> {
             Value::Dtype(_) => ("quadrants.types", "DataType"),
             Value::Matrix(_) => ("quadrants._matrix", "Matrix"),
             Value::Place(place) if place.shape != Shape::Scalar => ("quadrants._matrix", "Matrix"),
-            Value::Array(array) if array.is_field => ("quadrants._arrays", "Field"),
-            Value::Array(_) => ("quadrants._arrays", "Ndarray"),
+            Value::Array(array) => match (array.is_field, array.element) {
+                (true, Shape::Scalar) => ("quadrants._arrays", "ScalarField"),
+                (true, _) => ("quadrants._arrays", "MatrixField"),
+                (false, Shape::Scalar) => ("quadrants._arrays", "ScalarNdarray"),
+                (false, Shape::Vector(_)) => ("quadrants._arrays", "VectorNdarray"),
+                (false, _) => ("quadrants._arrays", "MatrixNdarray"),
+            },
             _ => ("builtins", "object"),
         };
         match self.stdlib(module, name)? {

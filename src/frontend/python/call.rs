@@ -71,6 +71,10 @@ impl Interpreter<'_> {
                 Expr::Starred(starred) => {
                     arguments.positional.extend(self.eval(&starred.value).and_then(|all| self.items(&all))?);
                 }
+                Expr::Generator(lazy) if self.stage.is_routine() && self.reads_to_the_end(callee) => {
+                    let items = self.at(lazy, |this| this.collect(&lazy.elt, &lazy.generators))?;
+                    arguments.positional.push(self.list(items));
+                }
                 _ => {
                     let slot = Slot::Position(arguments.positional.len());
                     arguments.positional.push(self.argument(callee, slot, argument)?);

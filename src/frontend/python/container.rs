@@ -105,6 +105,9 @@ impl Interpreter<'_> {
         let held = match (object, index) {
             (Value::Array(array), _) => return self.array_element(array, index, source),
             (Value::Matrix(_) | Value::Place(_), _) => return self.matrix_item(object, index),
+            (_, Value::Str(name)) if let Some(member) = object.as_struct().and_then(|it| it.attributes.get(name)) => {
+                member
+            }
             (Value::Tuple(_) | Value::List(_) | Value::Str(_), Value::Slice(slice)) => {
                 let items = self.items(object)?;
                 let chosen = self.slice_positions(slice, items.len())?.into_iter().map(|at| items[at].clone());
@@ -158,6 +161,7 @@ impl Interpreter<'_> {
                 Key::Tuple(items.iter().map(|item| self.nested(|this| this.key(item))).try_collect()?)
             }
             Value::Number(_) => return self.not_static("a dict's key"),
+            Value::Array(array) if !array.belongs_to_module() => return self.not_static("a dict's key"),
             Value::Instance(instance) if instance.class.member("__eq__").is_some() => {
                 // A class of `stdlib/` can name a value that is equal to others just when its instance is.
                 match self.call_special(value, "_as_key", [].into())? {

@@ -108,9 +108,9 @@ impl Interpreter<'_> {
             Expr::List(list) => self.elements(&list.elts).map(|items| self.list(items)),
             Expr::Set(set) => self.elements(&set.elts).and_then(|items| self.set(items)),
             Expr::Dict(dict) => self.dict_display(&dict.items),
-            Expr::ListComp(ast::ExprListComp { elt, generators, .. })
-            | Expr::Generator(ast::ExprGenerator { elt, generators, .. }) => {
-                self.collect(elt, generators).map(|items| self.list(items))
+            Expr::ListComp(list) => self.collect(&list.elt, &list.generators).map(|items| self.list(items)),
+            Expr::Generator(lazy) => {
+                self.ahead_of_time(|this| this.collect(&lazy.elt, &lazy.generators)).map(|items| self.list(items))
             }
             Expr::SetComp(set) => self.collect(&set.elt, &set.generators).and_then(|items| self.set(items)),
             Expr::DictComp(comprehension) => self.dict_comprehension(comprehension),
@@ -251,7 +251,11 @@ impl Interpreter<'_> {
         Ok(Value::Dict(dict))
     }
 
-    fn collect(&mut self, element: &'static Expr, generators: &'static [ast::Comprehension]) -> Result<Vec<Value>> {
+    pub(super) fn collect(
+        &mut self,
+        element: &'static Expr,
+        generators: &'static [ast::Comprehension],
+    ) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         self.comprehend(generators, &mut |this| this.eval(element).map(|item| items.push(item)))?;
         Ok(items)

@@ -68,6 +68,22 @@ impl Interpreter<'_> {
         }
     }
 
+    /// Calls `function` for a value to put in `cache`. If the module owns that, the call is module code, so that an
+    /// array which it makes lasts as long as the cache.
+    pub fn call_beside(&mut self, cache: &Value, function: &Value) -> Result<Value> {
+        let born = match cache {
+            Value::Dict(dict) => dict.region,
+            _ => cache.namespace().and_then(|names| names.region.get()),
+        };
+        if born.is_some() || !self.stage.is_routine() {
+            return self.call(function, [].into());
+        }
+        let stage = std::mem::take(&mut self.stage);
+        let value = self.statically(|this| this.all_or_nothing(|this| this.call(function, [].into())));
+        self.stage = stage;
+        value
+    }
+
     /// `object[index] = value`, by Python's rules.
     pub fn set_item(&mut self, object: &Value, index: Value, value: Value) -> Result<()> {
         match (self.unless_overridden(object, "__setitem__"), &index) {

@@ -116,6 +116,13 @@ impl Interpreter<'_> {
             CmpOp::Eq | CmpOp::NotEq if let (Value::Array(_), Value::Array(_)) = (&left, &right) => {
                 return self.compare(if op == CmpOp::Eq { CmpOp::Is } else { CmpOp::IsNot }, left, right);
             }
+            CmpOp::Is | CmpOp::IsNot
+                if let (Value::Array(a), Value::Array(b)) = (&left, &right)
+                    && a.is_field
+                    && !(left.is(&right) || a.belongs_to_module() && b.belongs_to_module()) =>
+            {
+                return self.not_static("a field that is compared");
+            }
             CmpOp::Is | CmpOp::IsNot => return Ok(Value::Bool(left.is(&right) == (op == CmpOp::Is))),
             CmpOp::In | CmpOp::NotIn => return Ok(Value::Bool(self.contains(&right, &left)? == (op == CmpOp::In))),
             CmpOp::Gt => return self.compare(CmpOp::Lt, right, left),

@@ -28,7 +28,7 @@ impl Interpreter<'_> {
         self.b().value(Op::View, &[&[address], extents].concat(), ty.buffer())
     }
 
-    /// A new array of zeros. A field's shape stays known if it is known now.
+    /// A new array of zeros. Its shape stays known if it is known now.
     pub fn temporary(&mut self, mut ty: ArrayType, shape: &[Value]) -> Result<Value> {
         let shape: Vec<_> = shape.iter().map(|extent| self.integer(extent, "the length of an axis")).try_collect()?;
         let (mut size, mut extents) = (Value::Int(element_size(&ty)), Values::new());
@@ -39,6 +39,10 @@ impl Interpreter<'_> {
             size = self.apply(ScalarOp::Mul, &[size, extent])?;
         }
         ty.axes.extents = shape.iter().map(|extent| Some(extent.as_int()? as u32)).collect();
+        if ty.is_field && ty.axes.extents.is_none() {
+            let message = "a field's shape must be known while compiling, but this one depends on the routine's run";
+            return self.fail_with("not-static", message, "make it a `qd.ndarray`");
+        }
         let size = self.narrowed(&size, BYTES.scalar())?;
         let address = self.b().value(Op::Temporary, &size, BYTES);
         let buffer = self.view(&ty, address, &extents);

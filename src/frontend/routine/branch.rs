@@ -43,7 +43,8 @@ impl<'i> Interpreter<'i> {
 
     fn arm_from(&mut self, before: &State, arm: Arm<'_, 'i>) -> Result<(Region, RegionId, State)> {
         self.install(before);
-        let (region, id) = self.region(&[], |this, _| this.nested(arm).and_then(|()| this.current_region()))?;
+        let (region, id) = self
+            .region(&[], |this, _| this.until_raised(|this| this.nested(arm)).and_then(|()| this.current_region()))?;
         Ok((region, id, self.state()))
     }
 
@@ -62,6 +63,7 @@ impl<'i> Interpreter<'i> {
             }
         }
         self.branch(condition, &mut arm(then), &mut arm(otherwise))?;
+        self.check_reached()?;
         let chosen = self.frame.scope.names.get(CHOICE).expect("both arms give a value");
         self.frame.scope.names.remove(CHOICE);
         self.read(chosen)

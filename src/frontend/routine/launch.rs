@@ -17,8 +17,16 @@ impl Interpreter<'_> {
         if kernel.syntax.parameters().is_some_and(|all| all.vararg.is_some() || all.kwarg.is_some()) {
             return self.fail("annotation", "a kernel cannot take `*args` or `**kwargs`");
         }
+        let annotations = self.annotations(kernel)?;
+        for (position, annotation) in annotations.parameters.iter().enumerate() {
+            if annotation.is_template()
+                && let Some(cases) = self.few_cases(&arguments[position])
+            {
+                return self.launch_for_each(kernel, &arguments, position, &cases);
+            }
+        }
         let mut patterns = Vec::new();
-        for (argument, annotation) in arguments.iter_mut().zip(&self.annotations(kernel)?.parameters) {
+        for (argument, annotation) in arguments.iter_mut().zip(&annotations.parameters) {
             if let Annotation::Object(class) = annotation
                 && class.is_struct()
             {
@@ -55,11 +63,11 @@ impl Interpreter<'_> {
             },
             Annotation::Object(class) => self.record_pattern(argument, class),
             Annotation::Poison(cause) => Err(self.poisoned(cause, "this type")),
-            _ => self.template_pattern(argument),
+            _ => self.template_pattern(argument, &mut Vec::new()),
         }
     }
 
-    fn ndarray_pattern(&self, array: &Array) -> Result<Pattern> {
+    pub(super) fn ndarray_pattern(&self, array: &Array) -> Result<Pattern> {
         let mut ty = self.array_type(array)?;
         (ty.is_field, ty.axes.extents) = (false, None);
         Ok(Pattern::Leaf(Leaf::Array(ty)))
@@ -78,23 +86,6 @@ impl Interpreter<'_> {
             (name, pattern.unwrap_or_else(|error| Pattern::Known(Value::Poison(error.into()))))
         });
         Ok(Pattern::Group(Group::Object(instance.class.clone()), members.collect()))
-    }
-
-    /// What the module holds is passed as itself. What the routine has made is passed part by part.
-    fn template_pattern(&mut self, argument: &Value) -> Result<Pattern> {
-        Ok(match (argument, argument.parts()) {
-            (Value::Array(array), _) if !array.is_field => self.ndarray_pattern(array)?,
-            (Value::Array(array), _) if !array.belongs_to_module() => Pattern::Leaf(self.leaf_of(argument)?),
-            _ if argument.is_run_time() => {
-                Pattern::Leaf(Leaf::Numbers(self.kernel_scalar(argument)?, argument.shape()))
-            }
-            (_, Some((group, parts, Some(_)))) => {
-                let parts =
-                    parts.iter().map(|(name, part)| Ok((*name, self.nested(|this| this.template_pattern(part))?)));
-                Pattern::Group(group, parts.collect::<Result<_>>()?)
-            }
-            _ => Pattern::Known(argument.clone()),
-        })
     }
 
     /// The type that a kernel would give to a literal like `number`.

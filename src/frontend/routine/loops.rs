@@ -14,7 +14,7 @@ use crate::frontend::pattern::Pattern;
 use crate::frontend::scope::Name;
 use crate::frontend::syntax::Survey;
 use crate::frontend::value::Value;
-use crate::ir::{Effect, Inst, Op, Region, ScalarOp};
+use crate::ir::{Inst, Op, Region, ScalarOp};
 
 /// Iterations that are peeled because the loop could not run in the plan.
 const MAX_PEELED: usize = 4096;
@@ -22,8 +22,8 @@ const MAX_PEELED: usize = 4096;
 const MAX_PEELED_UNDER_TESTS: usize = 2;
 /// The same, where the number of iterations is known to be no greater.
 const MAX_NESTED: usize = 256;
-/// A longer loop of constants is left to the plan.
-const MAX_FOLDED: i128 = 1 << 16;
+/// Once a routine has unrolled this many iterations of loops of constants, the rest are left to the plan.
+const MAX_FOLDED: usize = 1 << 14;
 
 struct Loop {
     head: Head,
@@ -97,13 +97,15 @@ impl Interpreter<'_> {
 
     /// Runs the iterations that are left.
     fn go_round(&mut self, repeat: &Loop, mut peeled: Peeled) -> Result<()> {
-        let mut is_unrolled = matches!(repeat.head, Head::Items { .. });
+        let mut is_constant = false;
         while self.frame.paths == Paths::only(Status::Running) {
-            if !is_unrolled {
+            self.stage.folded += usize::from(is_constant);
+            is_constant &= self.stage.folded < MAX_FOLDED;
+            if !is_constant && !matches!(repeat.head, Head::Items { .. }) {
                 let most_nested = if repeat.length.is_some() { MAX_NESTED } else { MAX_PEELED_UNDER_TESTS };
                 match self.attempt(repeat) {
                     Ok(true) => return Ok(()),
-                    Ok(false) => is_unrolled = true,
+                    Ok(false) => is_constant = true,
                     Err(error) if peeled.all == MAX_PEELED || peeled.nested == most_nested => return Err(error),
                     Err(error) if matches!(error.code, "budget" | "recursion") => return Err(error),
                     Err(_) => peeled.all += 1,
@@ -221,8 +223,10 @@ impl Interpreter<'_> {
             let (body, id) = self.region(&types, |this, carried| {
                 let values = this.receive_all(&patterns, carried)?;
                 this.install(&State { values, paths: Paths::only(Status::Running) });
-                let test = this.goes_on(repeat)?;
-                this.decide(&test, &mut |this| this.visit_next(repeat), &mut Self::exhaust)?;
+                this.until_raised(|this| {
+                    let test = this.goes_on(repeat)?;
+                    this.decide(&test, &mut |this| this.visit_next(repeat), &mut Self::exhaust)
+                })?;
                 this.current_region()
             })?;
             let (after, mut wider) = (self.state(), patterns.clone());
@@ -241,7 +245,8 @@ impl Interpreter<'_> {
         })?;
         let (initial, b) = (self.carry_all(&patterns, before)?, self.b());
         let inst = b.make(Op::Loop, &initial, &b.types_of(&initial), vec![Region { yields, ..body }]);
-        if repeat.length.is_none_or(|length| length <= MAX_FOLDED) && self.is_constant(&inst) {
+        let room = MAX_FOLDED.saturating_sub(self.stage.folded) as i128;
+        if repeat.length.unwrap_or(0).max(0) < room && self.is_constant(&inst) {
             return Ok(false);
         }
         let results = inst.results.clone();
@@ -253,11 +258,13 @@ impl Interpreter<'_> {
 
     /// Whether `repeat` does nothing but compute from constants, and perhaps fail.
     fn is_constant(&mut self, repeat: &Inst) -> bool {
-        let has_effect = repeat.regions[0].any(&mut |inst| match inst.op {
-            Op::Say(message) => self.output.messages[message as usize].trace.is_none(),
-            op => !matches!(op.effect(), Effect::Pure | Effect::Nested),
-        });
-        let b = self.b();
+        let (has_effect, b) = (self.output.has_effect(repeat), self.b());
         !has_effect && repeat.free_values().into_iter().all(|value| b.as_const(value).is_some())
+    }
+
+    /// Whether the open region has any effects from the instruction at `start` on.
+    pub fn emitted_effects(&mut self, start: usize) -> bool {
+        let emitted = self.b().emitted()[start..].to_vec();
+        emitted.iter().any(|inst| self.output.has_effect(inst))
     }
 }

@@ -15,6 +15,7 @@ mod loops;
 mod relation;
 mod state;
 mod stmt;
+mod template;
 mod widen;
 
 pub use state::Paths;

@@ -41,7 +41,14 @@ impl Interpreter<'_> {
                 let buffers = [self.buffer(a)?, self.buffer(b)?];
                 let addresses = buffers.map(|buffer| self.address(buffer));
                 let is_same = self.b().scalar(ScalarOp::Eq, &addresses);
-                Ok(Some(Value::Number(self.number(is_same))))
+                let is_same = Value::Number(self.number(is_same));
+                // A view may start where its array does.
+                let mut extents = self.array_shape(a)?.into_iter().zip(self.array_shape(b)?);
+                let is_same = extents.try_fold(is_same, |is_same, (a, b)| {
+                    self.apply(ScalarOp::Eq, &[a, b])
+                        .and_then(|is_alike| self.apply(ScalarOp::And, &[is_same, is_alike]))
+                });
+                is_same.map(Some)
             }
             _ => match left.parts().zip(right.parts()) {
                 Some(((a, _, a_born), (b, _, b_born)))

@@ -8,12 +8,16 @@ use crate::frontend::interpreter::Interpreter;
 use crate::frontend::staged::{Text, Tone};
 use crate::frontend::value::Value;
 
+/// The code of an error that only says that a call always raises, so that the rest of its statement is never reached.
+const NEVER_RETURNS: &str = "never-returns";
+
 impl Interpreter<'_> {
     /// Runs the body of a function, and gives its result.
     pub fn routine_body(&mut self, body: &'static [Stmt]) -> Result<Value> {
         self.set_status(Status::Running);
         self.routine_block(body)?;
         self.if_running(&mut |this| this.finish(Value::None))?;
+        self.check_reached()?;
         self.read(self.frame.scope.names.get(RESULT).unwrap_or(Value::None))
     }
 
@@ -22,7 +26,26 @@ impl Interpreter<'_> {
             if self.frame.paths != Paths::only(Status::Running) {
                 return self.if_running(&mut |this| this.routine_block(&stmts[position..]));
             }
-            self.at(stmt, |this| this.routine_statement(stmt))?;
+            self.until_raised(|this| this.at(stmt, |this| this.routine_statement(stmt)))?;
+        }
+        Ok(())
+    }
+
+    /// Ends the path, if `run` makes a call that never returns.
+    pub(super) fn until_raised(&mut self, run: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        match run(self) {
+            Err(error) if error.code == NEVER_RETURNS => {
+                self.set_paths(Paths::NONE);
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// Fails if no path leads here.
+    pub(super) fn check_reached(&self) -> Result<()> {
+        if self.frame.paths == Paths::NONE {
+            return self.fail(NEVER_RETURNS, "this raises an exception on every path");
         }
         Ok(())
     }

@@ -28,13 +28,10 @@ impl Leaf {
             _ if self == other => Some(self.clone()),
             (&Self::Numbers(a, shape), &Self::Numbers(b, other)) => (shape == other)
                 .then(|| Self::Numbers(if promote(a, b).is_float() { Scalar::F64 } else { Scalar::I64 }, shape)),
-            (Self::Array(a), Self::Array(b)) => {
-                let extents = a.axes.extents.clone().filter(|_| a.axes.extents == b.axes.extents);
-                let [a, b] = [a, b].map(|it| ArrayType {
-                    is_field: a.is_field && b.is_field,
-                    axes: Axes { extents: extents.clone(), ..it.axes.clone() },
-                    ..it.clone()
-                });
+            // A kernel knows the shape of a field while compiling, but not that of an ndarray.
+            (Self::Array(a), Self::Array(b)) if !a.is_field => {
+                let [a, b] =
+                    [a, b].map(|it| ArrayType { axes: Axes { extents: None, ..it.axes.clone() }, ..it.clone() });
                 (a == b).then_some(Self::Array(a))
             }
             _ => None,
@@ -48,7 +45,11 @@ impl Pattern {
             Self::Known(value) => value.describe(),
             Self::Leaf(Leaf::Numbers(_, shape)) => shape.to_string(),
             Self::Leaf(Leaf::Array(it)) => {
-                format!("a {}-axis array of {}", it.axes.rank(), it.element.element(it.scalar))
+                let element = it.element.element(it.scalar);
+                match it.axes.extents.as_ref().filter(|_| it.is_field) {
+                    Some(shape) => format!("a field of {element} with the shape {shape:?}"),
+                    None => format!("a {}-axis ndarray of {element}", it.axes.rank()),
+                }
             }
             Self::Group(Group::Object(class), _) => format!("an instance of `{}`", class.name),
             Self::Group(_, parts) => format!("a sequence of {}", parts.len()),

@@ -115,7 +115,7 @@ impl Interpreter<'_> {
         let (what, help) = match (&value, holder.as_ref().map(|(held, scope)| (held, &scope.kind))) {
             _ if value.is_place() => return Ok(value),
             (Value::Array(_), _) => ("an array", "assign to its elements, or call its `fill`"),
-            (_, Some((_, ScopeKind::Kernel))) => {
+            (_, Some((held, ScopeKind::Kernel))) if !held.is_place() => {
                 ("a parameter of the kernel", "copy it to a variable, and change that")
             }
             (_, Some((_, ScopeKind::Indices))) => ("a loop's index", "copy it to a variable, and change that"),

@@ -62,6 +62,10 @@ impl Interpreter<'_> {
     /// Checks that `bound` came through its cast to `i32` unchanged, or else warns that it may not.
     pub fn check_bound(&mut self, bound: &Value, cast: ir::Value) -> Result<()> {
         let scalar = self.scalar_of(bound)?;
+        if bound.is_run_time() && scalar.is_float() {
+            let warning = Diagnostic::warning("lossy-bound", "this bound is a real, and loses its fraction");
+            self.report(self.locate(warning.help("if that is meant, write `int(...)`")));
+        }
         if !bound.is_run_time() || !matches!(scalar, Scalar::U32 | Scalar::I64 | Scalar::U64) {
             return Ok(());
         }

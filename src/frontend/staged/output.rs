@@ -20,9 +20,24 @@ pub struct Output {
     pub log: Option<FieldId>,
     pub kernels: Vec<Specialisation>,
     pub last_region: RegionId,
+    /// Whether the latest kernel has a real func that calls itself.
+    pub has_stack: bool,
 }
 
 impl Output {
+    /// Whether `inst`, of a routine, does more than compute, make arrays and perhaps fail.
+    pub fn has_effect(&self, inst: &ir::Inst) -> bool {
+        let mut has_effect = false;
+        inst.walk(&mut |inst| {
+            has_effect |= match inst.op {
+                ir::Op::Say(message) => self.messages[message as usize].trace.is_none(),
+                ir::Op::Temporary => false,
+                op => !matches!(op.effect(), ir::Effect::Pure | ir::Effect::Nested),
+            }
+        });
+        has_effect
+    }
+
     /// Exports an array of the module, unless it has been exported already. Gives the name that it has in the bundle.
     pub fn export_field(&mut self, array: &Array, mut ty: ArrayType, name: &str) -> Option<&str> {
         let Storage::Module(id) = &array.storage else { return None };

@@ -177,14 +177,22 @@ impl Interpreter<'_> {
         self.check_open(place.region)?;
         self.spend(place.components.len())?;
         let (b, mut end) = (self.b(), 0);
+        // lavapipe makes a load that all of its threads share even in a branch that none of them takes.
+        let mut tamed = |index| {
+            place.is_valid.map_or(index, |is_valid| {
+                let first = b.index(0);
+                b.select(is_valid, index, first)
+            })
+        };
+        let (indices, offset) = (place.indices.iter().copied().map(&mut tamed).collect_vec(), place.offset.map(tamed));
         let pointers = place.components.chunk_by(|a, b| a + 1 == *b).map(|run| {
-            let component = match (place.offset, run[0]) {
+            let component = match (offset, run[0]) {
                 (None, first) => b.index(first as i32),
                 (Some(offset), 0) => offset,
                 (Some(offset), first) => b.scalar_with(ScalarOp::Add, offset, first as i128),
             };
             end += run.len();
-            (b.element(place.buffer, &place.indices, component), end - run.len()..end)
+            (b.element(place.buffer, &indices, component), end - run.len()..end)
         });
         Ok(pointers.collect())
     }
@@ -207,7 +215,8 @@ impl Interpreter<'_> {
     fn warn_if_lossy(&mut self, value: &Value, to: Scalar) -> Result<()> {
         let from = self.scalar_of(value)?;
         let is_narrower = if from.is_float() == to.is_float() { to.bits() < from.bits() } else { from.is_float() };
-        if !is_narrower || to == Scalar::U1 || self.frame.module.is_stdlib {
+        let author = self.frames().find(|frame| &*frame.module.name != "quadrants._atomics");
+        if !is_narrower || to == Scalar::U1 || author.is_none_or(|frame| frame.module.is_stdlib) {
             return Ok(());
         }
         // A constant is judged by its value, and a real one is expected to be rounded.

@@ -29,7 +29,12 @@ impl Interpreter<'_> {
         mut frame: Frame,
         arguments: Vec<Value>,
     ) -> Result<Value> {
-        if let Some(position) = self.stage.real_calls.iter().position(|call| Rc::ptr_eq(&call.definition, definition)) {
+        // With other templates, it is another func.
+        let is_running = |call: &RealCall| {
+            Rc::ptr_eq(&call.definition, definition)
+                && call.arguments.iter().zip(&arguments).all(|(outer, own)| outer.is_place() || outer.is_same_as(own))
+        };
+        if let Some(position) = self.stage.real_calls.iter().position(is_running) {
             return self.recur(position, arguments);
         }
         let annotations = self.annotations(definition)?;
@@ -54,6 +59,7 @@ impl Interpreter<'_> {
         self.stage.real_calls.pop();
         let (body, _) = body?;
         if body.any(&mut |inst| inst.op == mark) {
+            self.output.has_stack = true;
             let (has_ended, depth) = flatten(self.b(), body, mark);
             let message = format!("`{}` has called itself more than {depth} deep", definition.name);
             self.require(has_ended, |_| Ok(Text::from(&*message)))?;
@@ -79,7 +85,7 @@ impl Interpreter<'_> {
                 return self.fail_with(
                     "recursion",
                     message,
-                    "only numbers, vectors, matrices and structs of one type can differ from call to call",
+                    "a number or a struct must keep its type from call to call, and a reference must be the same one",
                 );
             }
         }

@@ -36,6 +36,8 @@ pub struct Stage {
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
     pub iteration: Iteration,
+    /// How many iterations of loops of constants a routine has unrolled.
+    pub folded: usize,
     /// Outermost first.
     pub real_calls: Vec<RealCall>,
     /// Whether `qd.loop_config` has asked for the next loop to run in order.
@@ -176,8 +178,8 @@ impl Interpreter<'_> {
         if !self.stage.can_use(region) {
             return self.fail_with(
                 "escaped-value",
-                "this value was computed in a branch, a loop or a kernel that has ended",
-                "carry it out in a variable, and not in a Python object",
+                "this value was computed in a branch or a loop that has ended, or outside this kernel",
+                "carry it in a variable or an argument, and not in a Python object, a dict or a closure",
             );
         }
         self.current_region().map(drop)
