@@ -11,7 +11,8 @@ CROSS_TARGETS = $(EMULATED_TARGET) $(foreach arch,x86_64 aarch64,$(arch)-apple-d
 BIN = .venv/bin
 PIP_INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check
 INSTALL_PACKAGE = PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP_INSTALL) --no-build-isolation --no-deps crates/qdc-python
-PYTEST = QDC=$(CURDIR)/target/debug/qdc tools/with-lavapipe.sh $(BIN)/pytest
+# One file to a worker at a time, since the tests of a file share their builds.
+PYTEST = QDC=$(CURDIR)/target/debug/qdc tools/with-lavapipe.sh $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # A copy of the Python package whose `metal` runs on Vulkan.
 METAL_STAND_IN = target/metal-on-vulkan
 PACKAGE_SOURCES := Cargo.toml Cargo.lock $(shell find crates/qdc-bundle crates/qdc-loader crates/qdc-python \

@@ -3,7 +3,6 @@
 Each module is a `qdc-test-runner` process, under qemu if need be. `tests/runner` describes what passes between the two.
 """
 
-import inspect
 import json
 import platform
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import compiler
 import numpy as np
-from interpreted import Field, as_result, dtype_of
+from stand_in import Field, bind, dtype_of, exports, results
 
 RUNNER = "qdc-test-runner"
 TIMEOUT_S = 300
@@ -38,17 +37,19 @@ def position_among(blocks, array):
 
 class Kernel:
     def __init__(self, description, runner, fields):
-        self.name, self.params, self.returns = description["name"], description["params"], description["returns"]
-        self.runner, self.fields = runner, fields
+        self.description, self.runner, self.fields = description, runner, fields
 
     def __call__(self, /, *args, **kwargs):
-        params = [inspect.Parameter(param["name"], inspect.Parameter.POSITIONAL_OR_KEYWORD) for param in self.params]
-        given = inspect.Signature(params).bind(*args, **kwargs).args
+        given = bind(self.description, args, kwargs).values()
         blocks, arguments = [], []
-        for param, value in zip(self.params, given, strict=True):
+        for param, value in zip(self.description["params"], given, strict=True):
             array = np.array(value, dtype_of(param["element"])) if param["kind"] == "value" else value
             arguments.append({"block": position_among(blocks, array), "shape": array.shape})
-        request = {"entry": self.name, "block_sizes": [block.nbytes for block in blocks], "args": arguments}
+        request = {
+            "entry": self.description["name"],
+            "block_sizes": [block.nbytes for block in blocks],
+            "args": arguments,
+        }
         memory = blocks + [field.contents for field in self.fields]
         self.runner.stdin.writelines([json.dumps(request).encode(), b"\n", *(array.tobytes() for array in memory)])
         self.runner.stdin.flush()
@@ -57,20 +58,13 @@ class Kernel:
             returned = self._receive(array.dtype, array.shape)
             if array.flags.writeable:
                 array[...] = returned
-        match self.returns:
-            case {"one": element}:
-                return self._result(element)
-            case {"tuple": elements}:
-                return tuple(map(self._result, elements))
-
-    def _result(self, element):
-        return as_result(self._receive(dtype_of(element), element["shape"]))
+        return results(self.description, lambda _, element: self._receive(dtype_of(element), element["shape"]))
 
     def _receive(self, dtype, shape):
         size = dtype.itemsize * int(np.prod(shape))
         received = self.runner.stdout.read(size)
         if len(received) < size:
-            raise RuntimeError(f"the runner ended with status {self.runner.wait()} in `{self.name}`")
+            raise RuntimeError(f"the runner ended with status {self.runner.wait()} in `{self.description['name']}`")
         return np.frombuffer(received, dtype).reshape(shape)
 
 
@@ -83,7 +77,7 @@ class Module:
         command = ["timeout", str(TIMEOUT_S), *runner_command(triple), bundle, triple]
         self.__runner = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         kernels = {entry["name"]: Kernel(entry, self.__runner, fields.values()) for entry in index["entries"]}
-        vars(self).update(fields | kernels)
+        vars(self).update(exports(index, fields) | kernels)
 
     def __enter__(self):
         return self

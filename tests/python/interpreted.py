@@ -4,25 +4,13 @@ Each call is one `qdc run`, with arrays and fields passed through files. That ke
 the wheel.
 """
 
-import ast
-import functools
-import inspect
 import json
 import tempfile
 from pathlib import Path
 
 import compiler
 import numpy as np
-from qdc._structs import StructField, nest, struct_of
-
-
-def dtype_of(element):
-    scalar = element["scalar"]
-    return np.dtype(bool if scalar == "u1" else f"{scalar[0]}{int(scalar[1:]) // 8}")
-
-
-def as_result(array):
-    return array.item() if array.ndim == 0 else array.copy()
+from stand_in import Field, bind, dtype_of, exports, results
 
 
 def save(path, array):
@@ -30,54 +18,15 @@ def save(path, array):
     return path
 
 
-class Field:
-    def __init__(self, description):
-        element = description["element"]
-        self.shape, self.element_shape = tuple(description["shape"]), tuple(element["shape"])
-        self.dtype, self.offset = dtype_of(element), description["offset"] or 0
-        self.contents = np.zeros(self.shape + self.element_shape, self.dtype)
-
-    def to_numpy(self, dtype=None):
-        return self.contents.astype(dtype or self.dtype)
-
-    def from_numpy(self, array):
-        assert np.shape(array) == self.contents.shape
-        self.contents[...] = array
-
-    def fill(self, value):
-        self.contents[...] = value
-
-    def __getitem__(self, key):
-        return as_result(self.contents[self._index(key)])
-
-    def __setitem__(self, key, value):
-        self.contents[self._index(key)] = value
-
-    def _index(self, key):
-        return () if key is None else tuple(np.ravel(key) - self.offset)
-
-
-def parameter(name, default):
-    default = inspect.Parameter.empty if default is None else ast.literal_eval(default)
-    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
-
-
-def member(value, name):
-    return value[name] if isinstance(value, dict) else getattr(value, name)
-
-
 class Kernel:
     def __init__(self, description, source, fields, flags):
         self.command = ["run", source, description["name"], "--arch", "interp", "--private-fields", *flags]
         self.params = {param["name"]: param for param in description["params"]}
-        self.declared = inspect.Signature([parameter(**declared) for declared in description["declared"]])
-        self.returns = description["returns"]
+        self.description = description
         self.fields = {f"{name}.field" if name in self.params else name: field for name, field in fields.items()}
 
     def __call__(self, /, *args, **kwargs):
-        bound = self.declared.bind(*args, **kwargs)
-        bound.apply_defaults()
-        arguments = {name: functools.reduce(member, name.split("."), dict(bound.arguments)) for name in self.params}
+        arguments = bind(self.description, args, kwargs)
         with tempfile.TemporaryDirectory() as folder:
             inputs, outputs = Path(folder), Path(folder, "out")
             compiler.run(*self.command, *self._assignments(arguments, inputs), "--out", outputs)
@@ -86,7 +35,7 @@ class Kernel:
                     arguments[name][...] = np.load(outputs / f"{name}.npy")
             for name, field in self.fields.items():
                 field.from_numpy(np.load(outputs / f"{name}.npy"))
-            return self._results(outputs)
+            return results(self.description, lambda name, _: np.load(outputs / f"{name}.npy"))
 
     def _assignments(self, arguments, folder):
         arrays = {}
@@ -110,15 +59,6 @@ class Kernel:
         saved[path] = array
         return save(path, array)
 
-    def _results(self, folder):
-        match self.returns:
-            case {"one": _}:
-                return as_result(np.load(folder / "return.npy"))
-            case {"tuple": members}:
-                return tuple(as_result(np.load(folder / f"return.{n}.npy")) for n in range(len(members)))
-            case {"struct": [names, _]}:
-                return struct_of((name, as_result(np.load(folder / f"return.{name}.npy"))) for name in names)
-
 
 class Module:
     """`bundle`, built from `source`, supplies only the signatures. `flags` go to every `qdc run`."""
@@ -126,8 +66,7 @@ class Module:
     def __init__(self, source, bundle, *flags):
         index = json.loads(compiler.run("inspect", bundle, "--json"))
         fields = {field["name"]: Field(field) for field in index["fields"]}
-        exports = nest((field["name"], fields[field["name"]]) for field in index["fields"] if field["exported"])
-        vars(self).update({name: StructField(it) if isinstance(it, dict) else it for name, it in exports.items()})
+        vars(self).update(exports(index, fields))
         vars(self).update({entry["name"]: Kernel(entry, source, fields, flags) for entry in index["entries"]})
 
     def sync(self):
