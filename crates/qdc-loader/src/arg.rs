@@ -128,7 +128,12 @@ impl<'a> Arg<'a> {
     fn of_slice<T: Value>(values: *mut [T], writable: bool) -> Self {
         let size = values.len() * size_of::<T>();
         let data = Data::Array { address: address_of(values.cast()), size, writable, place: Place::Host };
-        let mut arg = Self::new(T::SCALAR, &[values.len()], data);
+        Self::of_elements::<T>(&[values.len()], data)
+    }
+
+    #[inline]
+    pub(crate) fn of_elements<T: Value>(shape: &[usize], data: Data) -> Self {
+        let mut arg = Self::new(T::SCALAR, shape, data);
         arg.shape.extend_from_slice(T::SHAPE);
         arg
     }

@@ -164,7 +164,7 @@ impl Array {
         }
     }
 
-    fn refuse(&self, problem: String) -> Error {
+    pub(crate) fn refuse(&self, problem: String) -> Error {
         Error::Access(format!("{} {problem}", subject(self.field_name())))
     }
 }

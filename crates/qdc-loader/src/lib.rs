@@ -38,6 +38,7 @@ mod options;
 mod plan;
 mod results;
 mod temporaries;
+mod typed;
 mod value;
 
 pub use arg::Arg;
@@ -46,8 +47,10 @@ pub use choice::{Candidate, devices};
 pub use entry::Entry;
 pub use error::Error;
 pub use field::Field;
+pub use half::f16;
 pub use module::Module;
 pub use options::{Arch, Options};
 pub use qdc_bundle::{Declared, Element, Param, ParamKind, Returns, Scalar, Signature, VectorLevel};
 pub use results::Results;
+pub use typed::{Tensor, View, ViewMut};
 pub use value::{Number, Value};
