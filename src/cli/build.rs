@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
+use super::bindings::Bindings;
 use super::report::{self, Outcome, Reporter, failure};
 use super::source::SourceOptions;
 use crate::backend::mlir::Output;
@@ -24,6 +25,9 @@ pub struct Args {
     targets: Vec<std::vec::Vec<Target>>,
     #[command(flatten)]
     options: SourceOptions,
+    /// Also write the typed interface: NAME.h for C and C++, or NAME.pyi for Python; may be repeated
+    #[arg(long, value_name = "FILE", value_parser = Bindings::parse, conflicts_with = "emit")]
+    bindings: Vec<Bindings>,
     /// Compile afresh. There is no cache yet, so every build does
     #[arg(long)]
     no_cache: bool,
@@ -86,7 +90,8 @@ impl Args {
         if existing.is_some() && reporter.sources.names().any(|source| fs::canonicalize(source).ok() == existing) {
             return Err(failure("cannot-write", format!("{} is a source file, and would be lost", output.display())));
         }
-        report::write(&output, &bytes)
+        let bindings = self.bindings.iter().map(|file| file.generate(&bytes)).collect::<Outcome<Vec<_>>>()?;
+        bindings.into_iter().chain([(output, bytes)]).try_for_each(|(path, bytes)| report::write(&path, &bytes))
     }
 }
 

@@ -3,6 +3,7 @@
 //! Invariant: the exit status is 0, or 1 for a fault in the user's source or data, or 2 for a wrong command line.
 //! A command writes its output only once all else has succeeded, and each file whole or not at all.
 
+mod bindings;
 mod build;
 mod check;
 mod devices;
@@ -31,6 +32,8 @@ enum Command {
     Run(Diagnosed<run::Args>),
     /// Show what a bundle holds
     Inspect(inspect::Args),
+    /// Write a bundle's typed interface for C or Python
+    Bindings(bindings::Args),
     /// List this machine's devices, and say which one the loader would take
     Devices(devices::Args),
 }
@@ -51,7 +54,7 @@ impl Command {
             Self::Build(Diagnosed { message_format, .. })
             | Self::Check(Diagnosed { message_format, .. })
             | Self::Run(Diagnosed { message_format, .. }) => *message_format,
-            Self::Inspect(_) | Self::Devices(_) => MessageFormat::Human,
+            _ => MessageFormat::Human,
         }
     }
 }
@@ -67,6 +70,7 @@ pub fn main() -> ExitCode {
             Command::Check(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Run(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Inspect(args) => args.run(&mut reporter),
+            Command::Bindings(args) => args.run(),
             Command::Devices(args) => args.run(),
         };
         outcome.map_err(|failure| reporter.show(&failure)).is_ok()

@@ -40,6 +40,8 @@ pub struct Compilation {
     /// In the order of the module's own.
     pub fields: Vec<Field>,
     pub log: Log,
+    structs: Vec<qdc_bundle::Struct>,
+    entry_structs: Vec<BTreeMap<String, u32>>,
     module: Module,
     floats: FloatMode,
 }
@@ -60,13 +62,22 @@ impl Compilation {
         (compilation, diagnostics)
     }
 
-    fn new(Program { module, entries, fields, log, fast_math }: Program, floats: FloatMode) -> Fallible<Self> {
+    fn new(Program { module, entries, fields, structs, log, fast_math }: Program, floats: FloatMode) -> Fallible<Self> {
         passes::verify(&module, "the front end")?;
-        let describe = |frontend::Entry { signature, function }| {
+        let entry_structs = entries.iter().map(|entry| entry.structs.clone()).collect();
+        let describe = |frontend::Entry { signature, function, .. }| {
             (signature::mark_written(signature, &module, function), module.functions[function].name.clone())
         };
         let entries = entries.into_iter().map(describe).collect();
-        Ok(Self { entries, fields, log, module, floats: if fast_math { floats } else { FloatMode::Strict } })
+        Ok(Self {
+            entries,
+            fields,
+            log,
+            structs,
+            entry_structs,
+            module,
+            floats: if fast_math { floats } else { FloatMode::Strict },
+        })
     }
 
     /// The IR after `stage`, or else as the front end made it. The stages after [`Stage::Tasks`] use the last of
@@ -103,7 +114,8 @@ impl Compilation {
 
         let tasks = tasks::task_ids(&module, &self.functions(&module));
         let whole = plan::Whole { module: &module, tasks: &tasks, log: &self.log };
-        let entry = |((signature, _), (_, function)): (&(Signature, _), _)| Entry {
+        let entry = |(((signature, _), (_, function)), structs): ((&(Signature, _), _), _)| Entry {
+            structs,
             signature: signature.clone(),
             plan: plan::of(whole, function, signature),
         };
@@ -113,7 +125,14 @@ impl Compilation {
             .flat_map(|(each, payload)| each.usage.iter().map(move |&usage| Usage { payload, ..usage }));
         let index = Index {
             fields: self.fields.clone(),
-            entries: self.entries.iter().zip(self.functions(&module)).map(entry).collect(),
+            entries: self
+                .entries
+                .iter()
+                .zip(self.functions(&module))
+                .zip(self.entry_structs.clone())
+                .map(entry)
+                .collect(),
+            structs: self.structs.clone(),
             tasks: tasks::describe(&module, &tasks, sources),
             log: self.log.clone(),
             omissions: omissions.iter().map(|(omission, _)| omission.clone()).collect(),

@@ -114,7 +114,11 @@ impl Interpreter<'_> {
             false => self.lower_routine(name, &callable, &patterns)?,
         };
         self.span = *span;
-        Ok(Entry { signature: self.signature(name, &callable, &patterns, &lowered)?, function: lowered.function })
+        let signature = self.signature(name, &callable, &patterns, &lowered)?;
+        let params = definition.syntax.named_parameters().map(|param| param.name().as_str()).zip(&patterns);
+        let typed = params.chain([(qdc_bundle::Entry::RESULT, &lowered.result)]);
+        let structs = typed.filter_map(|(name, pattern)| Some((name.to_owned(), self.output.add_struct(pattern)?)));
+        Ok(Entry { signature, structs: structs.collect(), function: lowered.function })
     }
 }
 

@@ -26,11 +26,12 @@ mod syntax;
 mod tests;
 mod value;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use qdc_bundle::{Log, Signature};
+use qdc_bundle::{Log, Signature, Struct};
 
 pub use library::Library;
 
@@ -63,6 +64,7 @@ pub struct Program {
     pub entries: Vec<Entry>,
     /// The host's view of each of `module.fields`, in the same order.
     pub fields: Vec<qdc_bundle::Field>,
+    pub structs: Vec<Struct>,
     pub log: Log,
     /// False if the source says `qd.init(fast_math=False)`.
     pub fast_math: bool,
@@ -73,6 +75,8 @@ pub struct Program {
 pub struct Entry {
     /// Every array is marked as not written: only an analysis of the function can tell.
     pub signature: Signature,
+    /// As in [`qdc_bundle::Entry`].
+    pub structs: BTreeMap<String, u32>,
     pub function: FuncId,
 }
 
@@ -94,8 +98,8 @@ impl Interpreter<'_> {
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, messages, log, .. } = take(&mut self.output);
+        let Output { module, fields, structs, messages, log, .. } = take(&mut self.output);
         let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
-        Ok(Program { module, entries, fields, log, fast_math })
+        Ok(Program { module, entries, fields, structs: structs.into_iter().collect(), log, fast_math })
     }
 }

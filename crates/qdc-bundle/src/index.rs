@@ -1,15 +1,18 @@
 //! What a bundle holds, and how to run it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BLOCK_THREADS, Slot};
-use crate::{Family, Field, Log, Plan, Signature};
+use crate::{Family, Field, Log, Plan, Signature, Struct};
 
 /// Everything in a bundle but its code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
     pub fields: Vec<Field>,
     pub entries: Vec<Entry>,
+    pub structs: Vec<Struct>,
     pub tasks: Vec<Task>,
     pub log: Log,
     pub omissions: Vec<Omission>,
@@ -41,7 +44,14 @@ pub struct Usage {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub signature: Signature,
+    /// For each declared parameter that is a struct, and for [`Self::RESULT`], its type in `Index::structs`.
+    pub structs: BTreeMap<String, u32>,
     pub plan: Plan,
+}
+
+impl Entry {
+    /// No parameter can have this name.
+    pub const RESULT: &str = "return";
 }
 
 /// One unit of device work.

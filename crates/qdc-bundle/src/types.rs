@@ -93,6 +93,27 @@ impl Returns {
     }
 }
 
+/// A struct or a dataclass of the source. It is for bindings: a loader needs none of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Struct {
+    /// Others may have the same.
+    pub name: String,
+    /// Those whose types are concrete, used or not, in the source's order.
+    pub members: Vec<(String, Member)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Member {
+    Value(Element),
+    Array {
+        element: Element,
+        rank: u8,
+    },
+    /// One that is earlier in `Index::structs`.
+    Struct(u32),
+}
+
 /// A dense row-major array that the loader allocates, fills with zeros and keeps between launches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {

@@ -6,12 +6,13 @@
 //! - A step names a task, a register, a message or a step that exists, and a message is given all its numbers. Each
 //!   operand names a field, parameter, component, axis, register or scratch offset that exists and is of the right kind.
 //! - A plan gives one operand for each scalar of its results.
+//! - A struct holds only those before it, and an entry names only structs that exist.
 //! - The log's field has the size that [`Log`] states.
 
 use std::collections::HashSet;
 
 use crate::abi::MAX_EXTENT;
-use crate::{Element, Entry, Field, Index, Log, Operand, ParamKind, Returns, Scalar, Step};
+use crate::{Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Step, Struct};
 
 type Verdict = Result<(), String>;
 
@@ -24,6 +25,9 @@ pub(crate) fn index(index: &Index) -> Verdict {
     let is_log = |field: &Field| field.element == Scalar::U32.into() && field.shape == [Log::WORDS];
     if index.log.field.is_some_and(|field| !index.fields.get(field as usize).is_some_and(is_log)) {
         return Err("the log has no field of the right size".into());
+    }
+    for (each, position) in index.structs.iter().zip(0..) {
+        members(each, position).map_err(|fault| format!("struct `{}` {fault}", each.name))?;
     }
     for each in &index.entries {
         entry(index, each).map_err(|fault| format!("entry `{}` {fault}", each.signature.name))?;
@@ -64,7 +68,18 @@ fn field(field: &Field) -> Verdict {
     Ok(())
 }
 
+fn members(Struct { members, .. }: &Struct, position: u32) -> Verdict {
+    members.iter().try_for_each(|(name, member)| match member {
+        Member::Value(own) | Member::Array { element: own, .. } => element(own),
+        Member::Struct(inner) if *inner >= position => Err(format!("has a member `{name}` of no earlier type")),
+        Member::Struct(_) => Ok(()),
+    })
+}
+
 fn entry(index: &Index, entry: &Entry) -> Verdict {
+    if let Some((name, _)) = entry.structs.iter().find(|(_, id)| **id as usize >= index.structs.len()) {
+        return Err(format!("gives `{name}` a type that does not exist"));
+    }
     let params = entry.signature.params.iter().map(|param| &param.element);
     params.chain(entry.signature.returns.elements()).try_for_each(element)?;
     if let Some(step) = entry.plan.steps.iter().find(|step| !is_possible(index, entry, step)) {
@@ -112,7 +127,7 @@ fn exists(index: &Index, entry: &Entry, operand: Operand) -> bool {
     }
 }
 
-fn results(Entry { signature, plan }: &Entry) -> Verdict {
+fn results(Entry { signature, plan, .. }: &Entry) -> Verdict {
     let elements = signature.returns.elements();
     let width: u64 = elements.iter().map(|element| element.width() as u64).sum();
     if plan.results.len() as u64 != width {

@@ -28,6 +28,7 @@ fn index() -> Index {
         }],
         entries: vec![Entry {
             signature: Signature { name: "step".into(), doc: "Moves.".into(), declared: Vec::new(), params, returns },
+            structs: Default::default(),
             plan: Plan {
                 scratch_bytes: 8,
                 registers: 1,
@@ -123,6 +124,10 @@ fn each_rule_of_the_index_is_enforced() {
     refused("operands for 0", |index| index.entries[0].plan.results.clear());
     refused("Register(0)", |index| index.entries[0].plan.registers = 0);
     refused("1 offsets", |index| index.fields[0].offset.truncate(1));
+    refused("no earlier type", |index| {
+        index.structs.push(Struct { name: "Loop".into(), members: vec![("inner".into(), Member::Struct(0))] });
+    });
+    refused("a type that does not exist", |index| _ = index.entries[0].structs.insert("x".into(), 0));
     refused("the log", |index| index.log.field = Some(0));
     for step in [
         Step::Move { value: Operand::Constant(0), to: 1 },

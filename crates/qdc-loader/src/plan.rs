@@ -48,7 +48,7 @@ pub(crate) trait Machine {
 #[inline]
 pub(crate) unsafe fn run<'a>(
     instance: &Instance,
-    Entry { signature, plan }: &'a Entry,
+    Entry { signature, plan, .. }: &'a Entry,
     args: &[Arg],
     machine: &mut impl Machine,
 ) -> Result<Results<'a>, Error> {

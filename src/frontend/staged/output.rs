@@ -4,11 +4,12 @@
 //! exported is row-major, as the host expects.
 
 use indexmap::IndexSet;
-use qdc_bundle::{Log, Message};
+use qdc_bundle::{Log, Member, Message, Struct};
 
 use super::array::Storage;
 use super::{Array, ArrayType, Axes, RegionId, Shape};
 use crate::frontend::kernel::Specialisation;
+use crate::frontend::pattern::{Group, Leaf, Pattern};
 use crate::ir::{self, FieldId, FuncId, Function, Scalar};
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub struct Output {
     pub module: ir::Module,
     /// The host's view of each of `module.fields`.
     pub fields: Vec<qdc_bundle::Field>,
+    pub structs: IndexSet<Struct>,
     pub messages: IndexSet<Message>,
     pub log: Option<FieldId>,
     pub kernels: Vec<Specialisation>,
@@ -56,6 +58,23 @@ impl Output {
         let field = ir::Field { name: name.clone(), scalar: ty.scalar, width, shape: shape.clone() };
         self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape, offset });
         self.module.fields.push(field)
+    }
+
+    /// Where in `structs` the host finds the type of `pattern`, if it is that of an object.
+    pub fn add_struct(&mut self, pattern: &Pattern) -> Option<u32> {
+        let Pattern::Group(Group::Object(class), parts) = pattern else { return None };
+        let members = parts.iter().filter_map(|(name, part)| {
+            let member = match part {
+                Pattern::Leaf(Leaf::Numbers(scalar, shape)) => Member::Value(shape.element(*scalar)),
+                Pattern::Leaf(Leaf::Array(ty)) => {
+                    Member::Array { element: ty.element.element(ty.scalar), rank: ty.axes.rank() as u8 }
+                }
+                _ => Member::Struct(self.add_struct(part)?),
+            };
+            Some((name.to_string(), member))
+        });
+        let described = Struct { name: class.name.to_owned(), members: members.collect() };
+        Some(self.structs.insert_full(described).0 as u32)
     }
 
     /// The field that tasks write their messages to, and its type.

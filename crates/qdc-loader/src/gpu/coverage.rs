@@ -79,6 +79,7 @@ mod tests {
                 params: vec![],
                 returns: Returns::Nothing,
             },
+            structs: Default::default(),
             plan: Plan { steps: vec![Step::Launch { task, args: vec![] }], ..Plan::default() },
         };
         let task = Task { symbol: "t".into(), source: "".into(), kind: TaskKind::Serial, size: None };

@@ -73,7 +73,7 @@ impl Program {
                 self.gpu.name
             )));
         }
-        let entry @ Entry { signature, plan } = &instance.entries[position];
+        let entry @ Entry { signature, plan, .. } = &instance.entries[position];
         plan.tasks().try_for_each(|task| self.tasks[task].kernel().map(drop))?;
         let scratch = self.temporary(plan.scratch_bytes as usize, &signature.name)?;
         // SAFETY: by this function's contract.

@@ -40,7 +40,7 @@ impl Builder {
     pub fn entry(&mut self, name: &str, params: Vec<Param>, returns: Returns, plan: Plan) {
         let declared = params.iter().map(|param| Declared { name: param.name.clone(), default: None }).collect();
         let signature = Signature { name: name.into(), doc: String::new(), declared, params, returns };
-        self.index.entries.push(Entry { signature, plan });
+        self.index.entries.push(Entry { signature, structs: Default::default(), plan });
     }
 
     pub fn field(&mut self, name: &str, element: Element, shape: &[u32]) {

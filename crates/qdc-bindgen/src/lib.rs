@@ -1,0 +1,20 @@
+//! Writes the typed interface of a bundle in a host language. It needs only the bundle's index, and so no compiler.
+//!
+//! This library exists for `qdc` and `qdc-build`. What it generates is stable, but its own interface is not.
+//!
+//! Invariant: a name or a docstring from the source stays text. Whatever it holds, the result compiles.
+
+mod interface;
+mod names;
+
+pub use interface::Interface;
+
+/// A language whose bindings are one file that stands beside the bundle.
+pub struct Language {
+    /// As `qdc.toml` spells it.
+    pub name: &'static str,
+    pub suffix: &'static str,
+    pub generate: fn(&Interface) -> String,
+}
+
+pub const LANGUAGES: &[Language] = &[];

@@ -1,0 +1,35 @@
+//! Turns the source's names into identifiers of another language.
+//!
+//! Invariant: no two identifiers of a scope are the same, and a name that is fit to be one stays as it is.
+
+use std::collections::HashSet;
+
+use unicode_ident::{is_xid_continue, is_xid_start};
+
+/// The identifiers of things that share a scope, in order. A name that is reserved or taken gains underscores.
+pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>, is_reserved: impl Fn(&str) -> bool) -> Vec<String> {
+    let names: Vec<_> = names.into_iter().collect();
+    let (wanted, mut taken) = (HashSet::<&str>::from_iter(names.iter().copied()), HashSet::new());
+    let choose = |name: &str| {
+        let mut choice: String = name.chars().map(|c| if is_xid_continue(c) { c } else { '_' }).collect();
+        if !choice.starts_with(|c| c == '_' || is_xid_start(c)) {
+            choice.insert(0, '_');
+        }
+        while is_reserved(&choice) || taken.contains(&choice) || choice != name && wanted.contains(&*choice) {
+            choice.push('_');
+        }
+        taken.insert(choice.clone());
+        choice
+    };
+    names.iter().copied().map(choose).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_the_names_that_must_change_do() {
+        let names = ["type", "type_", "a b", "a_b", "2d", "", "größe", "größe"];
+        let expected = ["type__", "type_", "a_b_", "a_b", "_2d", "_", "größe", "größe_"];
+        assert_eq!(super::identifiers(names, |name| name == "type"), expected);
+    }
+}
