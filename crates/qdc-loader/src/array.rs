@@ -3,12 +3,12 @@
 //! Invariant: every type, size and offset is checked here, before the memory is touched.
 
 use std::any::type_name;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, ptr};
 
 use qdc_bundle::abi::MAX_EXTENT;
 
-use crate::gpu::Gpu;
+use crate::gpu::{Allocation, Gpu};
 use crate::memory::Memory;
 use crate::value::{as_bytes, normalize, overwrite, size_of_element, stands_for, zero};
 use crate::{Element, Error, Value};
@@ -60,10 +60,18 @@ impl Array {
     }
 
     /// Its address for other CUDA or HIP code, which is valid while the array lives. Other devices have none to give.
+    ///
+    /// From then on, freeing the array waits for every stream of the device, since that code may still be using it.
     pub fn device_address(&self) -> Result<u64, Error> {
+        self.addressable().map(Allocation::share)
+    }
+
+    /// Its address in host memory, which is valid while the array lives. Only the CPU's arrays have one. Whoever uses it
+    /// must keep out of the way of kernels and of the other methods.
+    pub fn host_address(&self) -> Result<*mut u8, Error> {
         match self.memory() {
-            Memory::Gpu(allocation) if allocation.gpu().arch().shares_handles() => Ok(allocation.address()),
-            _ => Err(self.refuse("has no device address, which only `cuda` and `amdgpu` give".to_owned())),
+            memory @ Memory::Host(_) => Ok(ptr::with_exposed_provenance_mut(memory.address() as usize)),
+            Memory::Gpu(_) => Err(self.refuse("has no host address, which only `cpu` gives".to_owned())),
         }
     }
 
@@ -109,6 +117,19 @@ impl Array {
         self.memory().copy_from(source.memory(), self.size())
     }
 
+    /// Queues a copy over the whole array, from memory that the caller allocated with CUDA or HIP.
+    ///
+    /// # Safety
+    ///
+    /// Until the copy has finished, [`size`](Self::size) bytes at `source` must be valid on the array's device.
+    pub unsafe fn copy_from_device_address(&self, source: u64) -> Result<(), Error> {
+        let (target, size) = (self.addressable()?, self.size() as u64);
+        if size == 0 || source == target.address() {
+            return Ok(());
+        }
+        target.gpu().device().copy(target.address(), source, size)
+    }
+
     /// Copies out native-endian bytes, starting `offset` bytes into the array.
     pub fn read_bytes(&self, offset: usize, target: &mut [u8]) -> Result<(), Error> {
         self.expect_range(offset, target.len())?;
@@ -139,6 +160,13 @@ impl Array {
 
     pub(crate) fn field_name(&self) -> Option<&str> {
         self.0.field_name.as_deref()
+    }
+
+    fn addressable(&self) -> Result<&Allocation, Error> {
+        match self.memory() {
+            Memory::Gpu(allocation) if allocation.gpu().arch().shares_handles() => Ok(allocation),
+            _ => Err(self.refuse("has no device address, which only `cuda` and `amdgpu` give".to_owned())),
+        }
     }
 
     /// How many `T` the array holds.

@@ -1,6 +1,6 @@
 //! The bytes of an array or a field, on the host or on a GPU.
 //!
-//! Invariant: the host only copies in and out, and holds no reference to the memory afterwards. Its accesses to host
+//! Invariant: the loader only copies in and out, and holds no reference to the memory afterwards. Its accesses to host
 //! memory take a lock. Kernels take none: keeping them apart from the host is part of
 //! [`Entry::call`](crate::Entry::call)'s contract.
 

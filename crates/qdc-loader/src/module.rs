@@ -17,7 +17,7 @@ use crate::console::Console;
 use crate::cpu::Cpu;
 use crate::error::list;
 use crate::temporaries::Temporaries;
-use crate::{Arch, Array, Element, Entry, Error, Field, Options, Value, VectorLevel};
+use crate::{Arch, Array, Element, Entry, Error, Field, Options, Stream, Value, VectorLevel};
 
 /// What a module shares with its entries.
 pub(crate) struct Instance {
@@ -137,6 +137,16 @@ impl Module {
     /// What the driver calls the device, or the CPU's architecture.
     pub fn device_name(&self) -> &str {
         self.instance.engine.gpu().map_or(CPU_NAME, |gpu| gpu.name())
+    }
+
+    /// The device's index among those of its arch. For `cuda` and `amdgpu` it is the driver's own.
+    pub fn device_index(&self) -> usize {
+        self.instance.engine.gpu().map_or(0, |gpu| gpu.index())
+    }
+
+    /// The stream that the kernels are queued on, if the arch is `cuda` or `amdgpu`.
+    pub fn stream(&self) -> Option<Stream> {
+        self.instance.engine.gpu()?.native_stream().map(Stream)
     }
 
     /// The vector level of the code in use, if it is CPU code.

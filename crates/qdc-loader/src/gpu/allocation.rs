@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Address, Gpu, lock};
 use crate::Error;
@@ -17,13 +18,15 @@ const SEED_BYTES: usize = 64 << 10;
 pub(crate) struct Allocation {
     gpu: Arc<Gpu>,
     range: Range<Address>,
+    /// Whether other code has its address, and so may have queued work on it in streams that we do not know.
+    is_shared: AtomicBool,
 }
 
 impl Gpu {
     /// The contents are unspecified.
     pub(crate) fn allocate(self: &Arc<Self>, size: usize) -> Result<Allocation, Error> {
         let range = lock(&self.pool).take((size as u64).max(1).next_multiple_of(GRANULE))?;
-        Ok(Allocation { gpu: self.clone(), range })
+        Ok(Allocation { gpu: self.clone(), range, is_shared: AtomicBool::new(false) })
     }
 }
 
@@ -35,6 +38,12 @@ impl Allocation {
     #[inline]
     pub(crate) fn address(&self) -> Address {
         self.range.start
+    }
+
+    /// Its address, for code that is not the loader's.
+    pub(crate) fn share(&self) -> Address {
+        self.is_shared.store(true, Relaxed);
+        self.address()
     }
 
     pub(crate) fn read(&self, offset: usize, target: &mut [u8]) -> Result<(), Error> {
@@ -87,6 +96,12 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        if *self.is_shared.get_mut()
+            && let Some(stream) = self.gpu.native_stream()
+        {
+            // A device that has failed goes on saying so, to a caller that can report it.
+            let _ = stream.sync_all_streams();
+        }
         lock(&self.gpu.pool).give_back(self.range.clone());
     }
 }

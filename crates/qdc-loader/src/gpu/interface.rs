@@ -78,6 +78,26 @@ pub(crate) trait Device: Send + Sync {
 
     /// Waits for all that is queued.
     fn sync(&self) -> Result<(), Error>;
+
+    fn native_stream(self: Arc<Self>) -> Option<Arc<dyn NativeStream>> {
+        None
+    }
+}
+
+/// A device whose queue other libraries in the process can name. It copies any bytes, not only whole words.
+pub(crate) trait NativeStream: Device {
+    fn handle(&self) -> usize;
+
+    /// Waits for the work of those libraries too.
+    fn sync_all_streams(&self) -> Result<(), Error>;
+
+    /// Marks the end of what is queued.
+    fn mark(self: Arc<Self>) -> Result<Box<dyn Marker>, Error>;
+}
+
+pub(crate) trait Marker: Send + Sync {
+    /// It does not wait. A failure counts as no, and is left for [`Device::sync`] to report.
+    fn is_reached(&self) -> bool;
 }
 
 #[derive(Clone, Copy)]

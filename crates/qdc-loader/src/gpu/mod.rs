@@ -53,6 +53,14 @@ impl Gpu {
         self.identity.arch
     }
 
+    pub(crate) fn index(&self) -> usize {
+        self.identity.index
+    }
+
+    pub(crate) fn native_stream(&self) -> Option<Arc<dyn NativeStream>> {
+        self.device.clone().native_stream()
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

@@ -9,7 +9,7 @@ use std::ptr;
 use crate::Error;
 use crate::gpu::Address;
 
-/// A stream, a context, a module or a function.
+/// A stream, an event, a context, a module or a function.
 pub(super) type Handle = usize;
 
 /// The same in both APIs.
@@ -107,10 +107,16 @@ functions!(Api {
     device_get(device: &mut c_int, index: c_int) = "cuDeviceGet" | "hipDeviceGet";
     device_name(name: *mut u8, capacity: c_int, device: c_int) = "cuDeviceGetName" | "hipDeviceGetName";
     device_attribute(value: &mut c_int, which: c_uint, device: c_int) = "cuDeviceGetAttribute" | "hipDeviceGetAttribute";
+    device_sync() = "cuCtxSynchronize" | "hipDeviceSynchronize";
 
     stream_create(stream: &mut Handle, flags: c_uint) = "cuStreamCreate" | "hipStreamCreateWithFlags";
     stream_destroy(stream: Handle) = "cuStreamDestroy_v2" | "hipStreamDestroy";
     stream_sync(stream: Handle) = "cuStreamSynchronize" | "hipStreamSynchronize";
+
+    event_create(event: &mut Handle, flags: c_uint) = "cuEventCreate" | "hipEventCreateWithFlags";
+    event_destroy(event: Handle) = "cuEventDestroy_v2" | "hipEventDestroy";
+    event_record(event: Handle, stream: Handle) = "cuEventRecord" | "hipEventRecord";
+    event_query(event: Handle) = "cuEventQuery" | "hipEventQuery";
 
     allocate(address: &mut Address, size: usize) = "cuMemAlloc_v2" | "hipMalloc";
     free(address: Address) = "cuMemFree_v2" | "hipFree";

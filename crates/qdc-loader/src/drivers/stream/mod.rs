@@ -8,6 +8,7 @@ mod api;
 pub(super) mod cuda;
 #[cfg(feature = "amdgpu")]
 pub(super) mod hip;
+mod native;
 
 use std::ffi::{CString, c_int, c_uint, c_void};
 use std::ptr;
@@ -17,7 +18,7 @@ use qdc_bundle::abi::{MAX_PARAMETER_SLOTS, Slot};
 use qdc_bundle::{Target, Task};
 
 use crate::Error;
-use crate::gpu::{Address, Class, Code, Device, Kernel, LaunchLimits};
+use crate::gpu::{Address, Class, Code, Device, Kernel, LaunchLimits, NativeStream};
 use api::{Api, Handle, output, text};
 
 /// Twice what a multiprocessor holds at once, which evens out blocks of unequal length.
@@ -119,7 +120,7 @@ impl<C: Context> Device for Stream<C> {
     }
 
     fn copy(&self, to: Address, from: Address, size: u64) -> Result<(), Error> {
-        // SAFETY: both ranges are ours.
+        // SAFETY: the target is ours. So is the source, unless `Array::copy_from_device_address` was promised it.
         self.call(|api, stream| unsafe { api.copy(to, from, size as usize, stream) })
     }
 
@@ -147,6 +148,10 @@ impl<C: Context> Device for Stream<C> {
     fn sync(&self) -> Result<(), Error> {
         // SAFETY: the stream is alive.
         self.call(|api, stream| unsafe { api.stream_sync(stream) })
+    }
+
+    fn native_stream(self: Arc<Self>) -> Option<Arc<dyn NativeStream>> {
+        Some(self)
     }
 }
 

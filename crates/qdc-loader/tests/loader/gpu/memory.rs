@@ -3,7 +3,7 @@
 use qdc_loader::{Arch, Error, Options, args};
 
 use super::kernels::{builder, load_with, module};
-use super::stand_in::{driver, on, on_both};
+use super::stand_in::{DEVICE, driver, on, on_both};
 use crate::support::{assert_refused, call};
 
 #[test]
@@ -75,4 +75,40 @@ fn an_array_that_no_kernel_could_take_is_refused() {
     assert_refused(cpu.array::<u8>(&[1 << 31]), "cannot have shape [2147483648]");
     assert_refused(cpu.array::<f64>(&[1 << 30; 3]), "cannot have shape");
     assert_refused(cpu.array::<[f32; 0]>(&[1]), "cannot have shape");
+}
+
+#[test]
+fn an_event_tells_when_lent_memory_is_free() {
+    on_both(|arch| {
+        driver().devices.push(DEVICE);
+        let module = load_with(&Options::new().arch(arch).device(1)).unwrap();
+        let (stream, [lent, own]) = (module.stream().unwrap(), [(); 2].map(|()| module.array::<u8>(&[3]).unwrap()));
+        assert_eq!((module.device_index(), driver().streams_used.clone()), (1, [stream.handle().addr()].into()));
+        lent.write(&[1u8, 2, 3]).unwrap();
+        for source in [&lent, &own] {
+            // SAFETY: both arrays outlive the wait below.
+            unsafe { own.copy_from_device_address(source.device_address().unwrap()) }.unwrap();
+        }
+        let event = stream.record().unwrap();
+        assert!(!event.is_reached());
+        stream.sync().unwrap();
+        assert!(event.is_reached());
+        assert_eq!(own.to_vec::<u8>().unwrap(), [1, 2, 3]);
+        assert_refused(own.host_address(), "has no host address");
+    });
+    assert!(builder().load(1).unwrap().stream().is_none());
+}
+
+#[test]
+fn only_an_array_whose_address_was_given_out_waits_for_other_streams() {
+    on_both(|arch| {
+        let module = module(arch);
+        let [private, shared] = [(); 2].map(|()| module.array::<u8>(&[3]).unwrap());
+        // SAFETY: the copy is queued before `shared` is freed, on the same stream.
+        unsafe { private.copy_from_device_address(shared.device_address().unwrap()) }.unwrap();
+        drop(private);
+        assert_eq!(driver().device_waits, 0);
+        drop(shared);
+        assert_eq!(driver().device_waits, 1);
+    });
 }

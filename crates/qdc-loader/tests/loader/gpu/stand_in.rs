@@ -38,9 +38,13 @@ pub struct Driver {
     /// The blocks and threads of each launch.
     pub grids: Vec<(c_uint, c_uint)>,
     pub streams_used: BTreeSet<usize>,
+    /// How often every stream has been waited for at once.
+    pub device_waits: usize,
     pub bytes_up: usize,
     pub bytes_down: usize,
-    /// Streams, modules and retained contexts.
+    /// Whether each event has been reached.
+    pub events: Vec<bool>,
+    /// Streams, events, modules and retained contexts.
     pub objects: isize,
 }
 
@@ -218,6 +222,28 @@ exports! { is_cuda;
         mem::take(&mut driver.queue).into_iter().for_each(|work| work(&mut driver));
         if driver.status != 0 {
             return driver.status;
+        }
+    }
+
+    cuCtxSynchronize | hipDeviceSynchronize: () {
+        expect_context(is_cuda);
+        let mut driver = driver();
+        driver.device_waits += 1;
+        mem::take(&mut driver.queue).into_iter().for_each(|work| work(&mut driver));
+    }
+
+    cuEventCreate | hipEventCreateWithFlags: (event: &mut usize, flags: c_uint) {
+        expect_context(is_cuda);
+        let mut driver = driver();
+        *event = driver.events.len();
+        driver.events.push(false);
+        driver.objects += 1;
+    }
+    cuEventDestroy_v2 | hipEventDestroy: (event: usize) { driver().objects -= 1 }
+    cuEventRecord | hipEventRecord: (event: usize, stream: usize) { enqueue(stream, move |it| it.events[event] = true) }
+    cuEventQuery | hipEventQuery: (event: usize) {
+        if !driver().events[event] {
+            return 600;
         }
     }
 
