@@ -24,8 +24,8 @@ class Field:
         self.dtype, self.offset = dtype_of(element), description["offset"] or 0
         self.contents = np.zeros(self.shape + self.element_shape, self.dtype)
 
-    def to_numpy(self, dtype=None):
-        return self.contents.astype(dtype or self.dtype)
+    def to_numpy(self, dtype=None, *, copy=True):
+        return self.contents.astype(dtype or self.dtype, copy=bool(copy))
 
     def from_numpy(self, array):
         assert np.shape(array) == self.contents.shape

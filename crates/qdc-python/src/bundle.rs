@@ -2,21 +2,26 @@
 
 use std::path::PathBuf;
 use std::ptr;
+use std::sync::Arc;
 
 use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use qdc_loader::{Candidate, Module, Options, VectorLevel};
 
-use crate::array::scalar_of;
-use crate::device_array::{Array, Field};
+use crate::array::{Array, Field};
+use crate::device::{self, Device};
 use crate::error::exception;
 use crate::gil;
 use crate::kernel::Kernel;
+use crate::ndarray::scalar_of;
 
 /// A loaded bundle, from which `qdc.Module` takes its attributes.
 #[pyclass(module = "qdc._native", frozen)]
-pub(crate) struct Bundle(Module);
+pub(crate) struct Bundle {
+    module: Module,
+    device: Arc<Device>,
+}
 
 #[pymethods]
 impl Bundle {
@@ -33,6 +38,9 @@ impl Bundle {
         let mut options = Options::new().printer(gil::print);
         if arch != "auto" {
             options = options.arch(arch.parse().map_err(exception)?);
+        }
+        if arch != "cpu" {
+            device::refuse_forked_gpu()?;
         }
         if let Some(device) = device {
             options = options.device(count("device", device)?);
@@ -51,29 +59,39 @@ impl Bundle {
             options = options.threads(count("threads", threads)?);
         }
         // SAFETY: `qdc.load` tells its caller to trust the bundle, as they would an extension module.
-        py.detach(|| unsafe { Module::load_with(path, &options) }).map(Self).map_err(exception)
+        let module = py.detach(|| unsafe { Module::load_with(path, &options) }).map_err(exception)?;
+        Ok(Self { device: Arc::new(Device::of(&module, stream.is_some())), module })
     }
 
     /// Each kernel and exported field, with its name.
     fn exports<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
-        let kernels = self.0.entries().map(|it| Ok((it.signature().name.clone(), Kernel::wrap(py, it)?.into_any())));
-        let fields = self.0.fields().map(|it| Ok((it.name().to_owned(), Field::wrap(py, &it)?.into_any())));
+        let Self { module, device } = self;
+        let kernels = module
+            .entries()
+            .map(|it| Ok((it.signature().name.clone(), Kernel::wrap(py, it, device.clone())?.into_any())));
+        let fields =
+            module.fields().map(|it| Ok((it.name().to_owned(), Field::wrap(py, &it, device.clone())?.into_any())));
         kernels.chain(fields).collect()
     }
 
     /// The arch, the device's name, the vector level and the number of threads.
     fn device(&self) -> (String, &str, Option<&'static str>, usize) {
-        (self.0.arch().to_string(), self.0.device_name(), self.0.cpu_level().map(VectorLevel::name), self.0.threads())
+        let module = &self.module;
+        (module.arch().to_string(), module.device_name(), module.cpu_level().map(VectorLevel::name), module.threads())
     }
 
     fn zeros(&self, shape: Vec<i64>, dtype: &Bound<PyArrayDescr>) -> PyResult<Array> {
         let scalar = scalar_of(dtype).ok_or_else(|| PyTypeError::new_err(format!("no kernel takes dtype {dtype}")))?;
         let shape = shape.into_iter().map(|extent| count("shape", extent)).collect::<PyResult<Vec<_>>>()?;
-        self.0.array_of(scalar.into(), &shape).map(Array::from).map_err(exception)
+        self.device.prepare()?;
+        let array = self.module.array_of(scalar.into(), &shape).map_err(exception)?;
+        Ok(Array::new(array, self.device.clone()))
     }
 
     fn sync(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.0.sync()).map_err(exception)
+        self.device.prepare()?;
+        self.device.wait(py)?;
+        py.detach(|| self.module.sync()).map_err(exception)
     }
 }
 
@@ -82,6 +100,7 @@ type Row = (String, Option<usize>, Option<String>, Option<String>);
 
 #[pyfunction]
 pub(crate) fn devices(bundle: Option<&[u8]>) -> PyResult<Vec<Row>> {
+    device::refuse_forked_gpu()?;
     let row = |Candidate { arch, device, passed_over, .. }| {
         let (index, name) = device.unzip();
         (arch.to_string(), index, name, passed_over)

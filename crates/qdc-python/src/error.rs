@@ -28,6 +28,14 @@ pub(crate) fn exception(error: Error) -> PyErr {
 pub(crate) enum Unsuitable {
     Type(String),
     Range(String),
+    /// Its own library would not lend it.
+    Raised(PyErr),
+}
+
+impl From<PyErr> for Unsuitable {
+    fn from(error: PyErr) -> Self {
+        Self::Raised(error)
+    }
 }
 
 impl Unsuitable {
@@ -38,10 +46,28 @@ impl Unsuitable {
     }
 
     #[cold]
+    pub(crate) fn dtype(dtype: impl Display) -> Self {
+        Self::Type(format!("has dtype {dtype}, which no kernel takes"))
+    }
+
+    #[cold]
     pub(crate) fn about(self, subject: impl Display) -> PyErr {
         match self {
             Self::Type(problem) => PyTypeError::new_err(format!("{subject} {problem}")),
             Self::Range(problem) => PyOverflowError::new_err(format!("{subject} {problem}")),
+            Self::Raised(cause) => Python::attach(|py| {
+                if !cause.is_instance_of::<PyException>(py) {
+                    return cause;
+                }
+                let error = PyTypeError::new_err(format!("{subject} cannot be borrowed: {}", cause.value(py)));
+                error.set_cause(py, Some(cause));
+                error
+            }),
         }
     }
+}
+
+/// A copy in another process would need the module's code and every field, exported or not.
+pub(crate) fn unpicklable(subject: impl Display, advice: &str) -> PyErr {
+    PyTypeError::new_err(format!("{subject} belongs to this process, and cannot be pickled; {advice}"))
 }

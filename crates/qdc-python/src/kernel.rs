@@ -1,30 +1,38 @@
 //! A kernel as a Python callable.
 //!
-//! Invariant: a call with positional arrays and scalars allocates nothing, and keeps the GIL if it is known to be brief.
+//! Invariant: a call with positional NumPy arrays and scalars allocates nothing, and keeps the GIL if it is known to
+//! be brief.
 
+use std::sync::Arc;
+
+use numpy::PyUntypedArray;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use qdc_loader::{Arg, Entry, Param, ParamKind, Results, Returns, Signature};
 use smallvec::SmallVec;
 
-use crate::error::{Unsuitable, exception};
+use crate::array::Array;
+use crate::device::Device;
+use crate::dlpack::Tensor;
+use crate::error::{Unsuitable, exception, unpicklable};
 use crate::gil::ReleasedGil;
-use crate::{array, value};
+use crate::{ndarray, value};
 
 /// A compiled kernel or routine. Call it as you would the source's.
 #[pyclass(module = "qdc", frozen, dict)]
 pub(crate) struct Kernel {
     entry: Entry,
+    device: Arc<Device>,
     /// Whether a parameter is a dataclass or a struct.
     takes_members: bool,
 }
 
 impl Kernel {
-    pub(crate) fn wrap(py: Python<'_>, entry: Entry) -> PyResult<Bound<'_, Self>> {
+    pub(crate) fn wrap(py: Python<'_>, entry: Entry, device: Arc<Device>) -> PyResult<Bound<'_, Self>> {
         let Signature { declared, params, .. } = entry.signature();
         let takes_members = !declared.iter().map(|it| &it.name).eq(params.iter().map(|param| &param.name));
-        let kernel = Bound::new(py, Self { entry, takes_members })?;
+        let kernel = Bound::new(py, Self { entry, device, takes_members })?;
         let Signature { name, doc, .. } = kernel.get().entry.signature();
         kernel.setattr("__name__", name)?;
         kernel.setattr("__doc__", (!doc.is_empty()).then_some(doc))?;
@@ -34,9 +42,10 @@ impl Kernel {
     /// `objects` has one member for each parameter, and keeps the arrays alive while the GIL is released.
     fn launch<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
         let Signature { name, params, returns, .. } = self.entry.signature();
-        let mut args = SmallVec::<[Arg; 32]>::new();
+        self.device.prepare()?;
+        let (mut args, mut tensors) = (SmallVec::<[Arg; 32]>::new(), Vec::new());
         for (param, object) in params.iter().zip(objects.iter_borrowed()) {
-            let arg = convert(param, object);
+            let arg = self.convert(param, object, &mut tensors);
             args.push(arg.map_err(|problem| problem.about(format_args!("argument `{}` of `{name}`", param.name)))?);
         }
 
@@ -45,7 +54,35 @@ impl Kernel {
         // Only `gil::print` touches Python from the release until the drop below.
         let results = unsafe { self.entry.call_with(&args, || released = Some(ReleasedGil::new())) };
         drop(released);
+        // Even a call that failed may have queued work on them.
+        if !tensors.is_empty() {
+            self.device.give_back(objects.py(), tensors)?;
+        }
         to_python(objects.py(), returns, &results.map_err(exception)?)
+    }
+
+    /// An argument that is borrowed through DLPack is valid only while the tensor that it adds to `tensors` is.
+    #[inline]
+    fn convert<'a>(
+        &self,
+        param: &Param,
+        object: Borrowed<'a, '_, PyAny>,
+        tensors: &mut Vec<Tensor>,
+    ) -> Result<Arg<'a>, Unsuitable> {
+        match param.kind {
+            ParamKind::Value => {
+                let mut bytes = value::Bytes::new();
+                value::encode(&object, &param.element, &mut bytes)?;
+                Ok(Arg::value(param.element.scalar, &value::shape_of(&param.element), &bytes))
+            }
+            ParamKind::Array { .. } if object.is_instance_of::<PyUntypedArray>() => ndarray::argument(object),
+            ParamKind::Array { .. } if let Ok(array) = object.cast::<Array>() => Ok(Arg::from(&array.get().array)),
+            ParamKind::Array { written, .. } => {
+                let tensor = tensors.push_mut(Tensor::borrow(&object, &self.device, written)?);
+                // SAFETY: `launch` hands the tensors to the device, which keeps them for as long as it needs.
+                Ok(unsafe { tensor.lend() })
+            }
+        }
     }
 }
 
@@ -61,6 +98,11 @@ impl Kernel {
         let is_in_order = kwargs.is_none() && args.len() == signature.declared.len();
         let declared = if is_in_order { args } else { &bind(signature, args, kwargs)? };
         if self.takes_members { self.launch(&members(signature, declared)?) } else { self.launch(declared) }
+    }
+
+    fn __reduce__(&self) -> PyResult<()> {
+        let subject = format!("the kernel `{}`", self.entry.signature().name);
+        Err(unpicklable(subject, "call `qdc.load` in each worker"))
     }
 
     fn __repr__(&self) -> String {
@@ -122,18 +164,6 @@ fn members<'py>(signature: &Signature, declared: &Bound<'py, PyTuple>) -> PyResu
         found.map_err(|cause| PyTypeError::new_err(format!("`{}` needs `{name}`: {cause}", signature.name)))
     };
     PyTuple::new(declared.py(), signature.params.iter().map(member).collect::<PyResult<Vec<_>>>()?)
-}
-
-#[inline]
-fn convert<'a>(param: &Param, object: Borrowed<'a, '_, PyAny>) -> Result<Arg<'a>, Unsuitable> {
-    match param.kind {
-        ParamKind::Array { .. } => array::argument(object),
-        ParamKind::Value => {
-            let mut bytes = value::Bytes::new();
-            value::encode(&object, &param.element, &mut bytes)?;
-            Ok(Arg::value(param.element.scalar, &value::shape_of(&param.element), &bytes))
-        }
-    }
 }
 
 fn to_python<'py>(py: Python<'py>, returns: &Returns, results: &Results) -> PyResult<Bound<'py, PyAny>> {

@@ -1,14 +1,16 @@
 //! `qdc._native`: the loader's modules, entries and arrays as Python objects. `python/qdc` is the public face.
 //!
 //! Invariant: this crate only converts. What a kernel accepts is decided by the loader, apart from what only Python has:
-//! keywords, numbers of no fixed width, and arrays that are strided or byte-swapped.
+//! keywords, numbers of no fixed width, and arrays that are strided, byte-swapped or another library's.
 
 mod array;
 mod bundle;
-mod device_array;
+mod device;
+mod dlpack;
 mod error;
 mod gil;
 mod kernel;
+mod ndarray;
 mod value;
 
 /// The native part of `qdc`.
@@ -17,7 +19,7 @@ mod value;
 mod _native {
     #[pymodule_export]
     use crate::{
-        bundle::Bundle, bundle::devices, device_array::Array, device_array::Field, error::BundleError,
-        error::DeviceError, error::KernelError, kernel::Kernel,
+        array::Array, array::Field, bundle::Bundle, bundle::devices, error::BundleError, error::DeviceError,
+        error::KernelError, kernel::Kernel,
     };
 }

@@ -12,8 +12,8 @@ use pyo3::types::{PyFloat, PyInt};
 use qdc_loader::{Element, Scalar};
 use smallvec::SmallVec;
 
-use crate::array;
 use crate::error::Unsuitable;
+use crate::ndarray;
 
 pub(crate) type Bytes = SmallVec<[u8; 64]>;
 
@@ -109,7 +109,7 @@ fn out_of_range(object: &Bound<PyAny>, scalar: Scalar) -> Unsuitable {
 /// A Python number for a scalar, or a NumPy array for a vector or matrix. `bytes` holds exactly one `element`.
 pub(crate) fn decode<'py>(py: Python<'py>, element: &Element, bytes: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     if !element.shape.is_empty() {
-        return array::create(py, element.scalar, &shape_of(element), |target| {
+        return ndarray::create(py, element.scalar, &shape_of(element), |target| {
             target.copy_from_slice(bytes);
             Ok(())
         });

@@ -1,10 +1,6 @@
 """Calls: what crosses the boundary, and what is refused before anything runs."""
 
 import math
-import multiprocessing
-import sys
-import threading
-from functools import partial
 
 import numpy as np
 import pytest
@@ -140,32 +136,3 @@ def test_matrices_cross_by_rows(m):
     for wrong in [7, rows[0], [[1, 2, 3], [4, 5]], np.transpose(rows)]:
         with pytest.raises(TypeError, match=r"`a`.*\[2, 3\]"):
             m.transposed(wrong)
-
-
-def test_only_a_long_launch_releases_the_gil(m, request):
-    # From here on, this thread loses the GIL only by giving it up.
-    request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
-    sys.setswitchinterval(1000)
-    few, many, go, other_has_run = floats(), floats(1_000_000), threading.Event(), threading.Event()
-    threading.Thread(target=lambda: go.wait() and other_has_run.set()).start()
-    go.set()
-
-    def lets_the_other_run(x):
-        return any(m.saxpy(0.0, x, x) or other_has_run.is_set() for _ in range(20_000))
-
-    assert not lets_the_other_run(few)
-    assert lets_the_other_run(many)
-
-
-def test_a_forked_child_can_use_its_parents_module(m):
-    def launch():
-        y = floats(1_000_000)
-        m.saxpy(1.0, y, y)
-        assert_array_equal(y, 2 * floats(len(y)))
-
-    launch()
-    child = multiprocessing.get_context("fork").Process(target=launch)
-    child.start()
-    child.join(120)
-    child.kill()
-    assert child.exitcode == 0

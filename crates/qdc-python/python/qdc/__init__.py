@@ -1,30 +1,29 @@
-"""Runs the kernels in a bundle made by `qdc build`, on NumPy arrays."""
+"""Runs the kernels in a bundle made by `qdc build`, on NumPy arrays, torch tensors and their like."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-import numpy.typing as npt
-
 from qdc import _native
+from qdc._module import Device, Module
 from qdc._native import Array, BundleError, DeviceError, Field, Kernel, KernelError
-from qdc._structs import Struct, StructField, nest
+from qdc._structs import Struct, StructField
 
 __all__ = [
     "Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "Kernel", "KernelError", "Module", "Struct",
     "StructField", "devices", "load",
 ]  # fmt: skip
 
+if TYPE_CHECKING:
 
-class Device(NamedTuple):
-    """What a module runs on."""
+    class _AnyModule(Module):
+        """A module that has no stub, and so may have any export."""
 
-    arch: str
-    name: str
-    cpu_level: str | None
-    threads: int
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    # At run time that hook would slow down every lookup, and so every launch.
+    _AnyModule = Module
 
 
 class Candidate(NamedTuple):
@@ -36,46 +35,6 @@ class Candidate(NamedTuple):
     passed_over: str | None
 
 
-class Module:
-    """A loaded bundle, which stands in for the imported source: each export is an attribute.
-
-    An export hides a method of the same name, which is then still there as, say, `qdc.Module.sync(m)`.
-    """
-
-    def __init__(self, bundle: _native.Bundle) -> None:
-        self.__bundle = bundle
-        for name, export in nest(bundle.exports()).items():
-            setattr(self, name, StructField(export) if isinstance(export, dict) else export)
-
-    def sync(self) -> None:
-        """Wait for every launch so far. On the CPU, a launch has already finished when it returns."""
-        self.__bundle.sync()
-
-    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike) -> Array:
-        """Make an array on the device. The axes of a vector or matrix element come last in `shape`."""
-        return self.__bundle.zeros(np.atleast_1d(shape).tolist(), np.dtype(dtype))
-
-    def array(self, source: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> Array:
-        """Make an array on the device that holds a copy of `source`."""
-        contents = np.asarray(source, dtype)
-        array = Module.zeros(self, contents.shape, contents.dtype)
-        array.from_numpy(contents)
-        return array
-
-    def device(self) -> Device:
-        """Say what the kernels run on."""
-        return Device(*self.__bundle.device())
-
-    def __repr__(self) -> str:
-        names = ", ".join(nest(self.__bundle.exports()))
-        return f"<qdc.Module on {Module.device(self).arch}: {names}>"
-
-    # At run time this hook would slow down every lookup, and so every launch.
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
-
-
 def load(
     path: str | os.PathLike[str],
     arch: str = "cpu",
@@ -84,7 +43,7 @@ def load(
     threads: int | None = None,
     device: int | None = None,
     stream: int | None = None,
-) -> Module:
+) -> _AnyModule:
     """Load a bundle, with fields of its own. It holds native code, so load only one that you trust.
 
     `arch` is "cpu", "cuda", "amdgpu", "vulkan" or "metal", or "auto" for `$QDC_ARCH` or else the best for the bundle.
@@ -93,7 +52,7 @@ def load(
     `cpu_level` is "sse2", "avx2", "avx512" or "neon"; the default is `$QDC_CPU_LEVEL`, or else the best that can run.
     `threads` counts the calling thread; the default is `$QDC_THREADS`, or else the processors available.
     """
-    return Module(_native.Bundle(path, arch, cpu_level, threads, device, stream))
+    return _AnyModule(_native.Bundle(path, arch, cpu_level, threads, device, stream))
 
 
 def devices(path: str | os.PathLike[str] | None = None) -> list[Candidate]:

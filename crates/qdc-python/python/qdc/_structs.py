@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 
 def nest(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,27 +40,37 @@ class StructField:
     def __init__(self, members: Mapping[str, Any]) -> None:
         vars(self).update({name: StructField(it) if isinstance(it, dict) else it for name, it in members.items()})
 
-    def __getattr__(self, name: str) -> Any:
-        # Not a property, which would hide a member called `shape`.
-        if name == "shape":
-            return next(iter(vars(self).values())).shape
-        raise AttributeError(f"this field's structs have no member {name!r}")
+    if TYPE_CHECKING:
+        shape: tuple[int, ...]
+    else:
 
-    def to_numpy(self) -> dict[str, Any]:
-        """Return a copy of each member."""
-        return {name: member.to_numpy() for name, member in vars(self).items()}
+        def __getattr__(self, name):
+            # Not a property, which would hide a member called `shape`.
+            if name == "shape":
+                return next(iter(vars(self).values())).shape
+            raise AttributeError(f"this field's structs have no member {name!r}")
 
-    def from_numpy(self, arrays: Mapping[str, Any]) -> None:
-        """Copy in an array for each member."""
-        for member, array in self._pair(arrays):
+    def to_numpy(self, *, copy: bool | None = True) -> dict[str, Any]:
+        """Return each member's `to_numpy`."""
+        return {name: member.to_numpy(copy=copy) for name, member in vars(self).items()}
+
+    def to_torch(self, device: Any = None, *, copy: bool | None = True) -> dict[str, Any]:
+        """Return each member's `to_torch`."""
+        return {name: member.to_torch(device, copy=copy) for name, member in vars(self).items()}
+
+    def from_numpy(self, array_dict: Mapping[str, Any]) -> None:
+        """Copy in an array or a tensor for each member."""
+        for member, array in self._pair(array_dict):
             member.from_numpy(array)
+
+    from_torch = from_numpy
 
     def fill(self, value: float) -> None:
         """Set every scalar of every member."""
         for member in vars(self).values():
             member.fill(value)
 
-    def __getitem__(self, key: Any) -> Struct:
+    def __getitem__(self, key: Any) -> Any:
         return Struct({name: member[key] for name, member in vars(self).items()})
 
     def __setitem__(self, key: Any, struct: Any) -> None:

@@ -13,7 +13,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use qdc_loader::{Arg, Scalar};
 
-use crate::device_array::Array;
 use crate::error::Unsuitable;
 
 /// A view of an array's header. Python code can change that, so use it before any runs.
@@ -30,7 +29,7 @@ impl<'a> Dense<'a> {
         let array = object.cast::<PyUntypedArray>().map_err(|_| Unsuitable::expected("a NumPy array", object))?;
         let dtype = array.dtype();
         let Some(scalar) = scalar_of(&dtype) else {
-            return Err(Unsuitable::Type(format!("has dtype {dtype}, which no kernel takes")));
+            return Err(Unsuitable::dtype(dtype));
         };
         if dtype.is_native_byteorder() == Some(false) {
             return Err(Unsuitable::Type(format!("has dtype {dtype}, which is not in this machine's byte order")));
@@ -58,11 +57,6 @@ impl<'a> Dense<'a> {
 /// Lends an array to a kernel. The argument has its own copy of the shape, so it stays valid while Python code runs.
 #[inline]
 pub(crate) fn argument<'a>(object: Borrowed<'a, '_, PyAny>) -> Result<Arg<'a>, Unsuitable> {
-    if !object.is_instance_of::<PyUntypedArray>() {
-        let array =
-            object.cast::<Array>().map_err(|_| Unsuitable::expected("a NumPy array or a `qdc.Array`", &object))?;
-        return Ok(Arg::from(&array.get().array));
-    }
     let dense = Dense::of(&object)?;
     // SAFETY: by the module's invariant these are the array's bytes, and it keeps them while it is referenced.
     Ok(unsafe { Arg::from_raw_parts(dense.scalar, dense.shape, dense.address, dense.size(), dense.writable) })

@@ -1,0 +1,73 @@
+"""A loaded bundle."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn, TypeVar, overload
+
+import numpy as np
+import numpy.typing as npt
+
+from qdc._interop import on_host
+from qdc._native import Array, Bundle
+from qdc._structs import StructField, nest
+
+_Shape = TypeVar("_Shape", bound=tuple[int, ...])
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+class Device(NamedTuple):
+    """What a module runs on."""
+
+    arch: str
+    name: str
+    cpu_level: str | None
+    threads: int
+
+
+class Module:
+    """A loaded bundle, which stands in for the imported source: each export is an attribute.
+
+    An export hides a method of the same name, which is then still there as, say, `qdc.Module.sync(m)`.
+    """
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.__bundle = bundle
+        for name, export in nest(bundle.exports()).items():
+            setattr(self, name, StructField(export) if isinstance(export, dict) else export)
+
+    def sync(self) -> None:
+        """Wait for every launch so far. On the CPU, a launch has already finished when it returns."""
+        self.__bundle.sync()
+
+    @overload
+    def zeros(self, shape: int, dtype: type[_Scalar]) -> Array[tuple[int], _Scalar]: ...
+    @overload
+    def zeros(self, shape: _Shape, dtype: type[_Scalar]) -> Array[_Shape, _Scalar]: ...
+    @overload
+    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike) -> Array[Any, Any]: ...
+    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike) -> Array[Any, Any]:
+        """Make an array on the device. The axes of a vector or matrix element come last in `shape`."""
+        return self.__bundle.zeros(np.atleast_1d(shape).tolist(), np.dtype(dtype))
+
+    @overload
+    def array(self, source: np.ndarray[_Shape, np.dtype[_Scalar]], dtype: None = None) -> Array[_Shape, _Scalar]: ...
+    @overload
+    def array(self, source: object, dtype: type[_Scalar]) -> Array[Any, _Scalar]: ...
+    @overload
+    def array(self, source: object, dtype: npt.DTypeLike | None = None) -> Array[Any, Any]: ...
+    def array(self, source: object, dtype: npt.DTypeLike | None = None) -> Array[Any, Any]:
+        """Make an array on the device that holds a copy of `source`: an array, a tensor or nested sequences."""
+        contents = np.asarray(on_host(source), dtype)
+        array = Module.zeros(self, contents.shape, contents.dtype)
+        array.from_numpy(contents)
+        return array
+
+    def device(self) -> Device:
+        """Say what the kernels run on."""
+        return Device(*self.__bundle.device())
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a module belongs to this process, and cannot be pickled; call `qdc.load` in each worker")
+
+    def __repr__(self) -> str:
+        names = ", ".join(nest(self.__bundle.exports()))
+        return f"<qdc.Module on {Module.device(self).arch}: {names}>"
