@@ -6,6 +6,7 @@
 
 mod interface;
 mod names;
+mod python;
 
 pub use interface::Interface;
 
@@ -17,4 +18,4 @@ pub struct Language {
     pub generate: fn(&Interface) -> String,
 }
 
-pub const LANGUAGES: &[Language] = &[];
+pub const LANGUAGES: &[Language] = &[Language { name: "python", suffix: "pyi", generate: python::generate }];
