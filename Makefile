@@ -10,9 +10,10 @@ EMULATED_TARGET = aarch64-unknown-linux-gnu
 CROSS_TARGETS = $(EMULATED_TARGET) $(foreach arch,x86_64 aarch64,$(arch)-apple-darwin $(arch)-pc-windows-msvc)
 BIN = .venv/bin
 PIP_INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check
-INSTALL_PACKAGE = PATH="$(CURDIR)/$(BIN):$$PATH" $(PIP_INSTALL) --no-build-isolation --no-deps crates/qdc-python
+BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc-python/Cargo.toml --interpreter $(BIN)/python
 # One file to a worker at a time, since the tests of a file share their builds.
-PYTEST = QDC=$(CURDIR)/target/debug/qdc tools/with-lavapipe.sh $(BIN)/pytest --numprocesses=2 --dist=loadfile
+TESTED = QDC=$(CURDIR)/target/debug/qdc tools/with-lavapipe.sh
+PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # A copy of the Python package whose `metal` runs on Vulkan.
 METAL_STAND_IN = target/metal-on-vulkan
 PACKAGE_SOURCES := Cargo.toml Cargo.lock $(shell find crates/qdc-bundle crates/qdc-loader crates/qdc-python \
@@ -31,7 +32,7 @@ endif
 # Where rustup puts cargo, so that a toolchain installed by this run is found by it.
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
-.PHONY: build python demo test test-cross lint bench gpu-kit clean setup-rust setup-llvm setup-python setup-vulkan setup-cross $(RELEASE_QDC)
+.PHONY: build python wheel demo test test-cross lint bench gpu-kit clean setup-rust setup-llvm setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
 # apt and pip each allow one installation at a time, and cargo is parallel by itself.
 .NOTPARALLEL:
 
@@ -39,16 +40,20 @@ build: $(RELEASE_QDC)
 
 python: .venv/qdc.installed .venv/reference.installed
 
+wheel: target/wheels/.built
+
 demo: $(QDC) setup-rust
 	cargo build --locked --release --package wind-tunnel
 	$(QDC) build examples/wind-tunnel/wind_tunnel.qd.py -o target/wind_tunnel.qdb --target cpu
 	target/release/wind-tunnel target/wind_tunnel.qdb target/wind_tunnel.png
 
 # `--all-targets` gives dependencies the features that the tests do, so that they are compiled once.
-test: setup-rust setup-llvm setup-vulkan .venv/qdc.installed $(METAL_STAND_IN)/installed
+test: setup-rust setup-llvm setup-vulkan .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
 	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests
+	QDC_TEST_GPUS=vulkan $(TESTED) target/torch/bin/pytest crates/qdc-python/tests/with_torch.py
+	$(TESTED) $(BIN)/pytest crates/qdc-python/tests/with_drivers.py
 	QDC_TEST_GPUS=vulkan:fallbacks $(PYTEST) tests/python -k 'vulkan:fallbacks and test_native'
 	QDC_TEST_GPUS=metal:spirv PYTHONPATH=$(CURDIR)/$(METAL_STAND_IN) $(PYTEST) tests/python -k metal:spirv
 
@@ -75,9 +80,9 @@ bench: $(QDC) python
 	QDC=$(QDC) $(BIN)/python bench/compare.py $(WORKLOADS)
 
 # What a machine with a GPU and Python needs to run the corpus and the benchmarks: see docs/devices.md.
-gpu-kit: $(QDC) setup-rust .venv/test.installed
+gpu-kit: $(QDC) wheel
 	rm -rf target/gpu-kit
-	$(INSTALL_PACKAGE) --no-compile --target target/gpu-kit
+	$(PIP_INSTALL) --no-deps --no-compile --target target/gpu-kit target/wheels/*.whl
 	$(BIN)/python tools/gpu_kit/assemble.py $(QDC) target/gpu-kit
 
 clean:
@@ -86,7 +91,7 @@ clean:
 $(RELEASE_QDC): setup-rust setup-llvm
 	cargo build --locked --release --package qdc
 
-setup-rust setup-llvm setup-python setup-vulkan setup-cross: setup-%:
+setup-rust setup-llvm setup-python setup-vulkan setup-torch setup-cross: setup-%:
 	@PYTHON=$(PYTHON) CROSS_TARGETS='$(CROSS_TARGETS)' tools/setup.sh $*
 
 .venv/pip.installed: | setup-python
@@ -98,10 +103,21 @@ setup-rust setup-llvm setup-python setup-vulkan setup-cross: setup-%:
 	$(PIP_INSTALL) --group $*
 	@touch $@
 
-.venv/qdc.installed: $(PACKAGE_SOURCES) .venv/test.installed | setup-rust
-	$(INSTALL_PACKAGE) --force-reinstall
+target/wheels/.built: $(PACKAGE_SOURCES) .venv/test.installed | setup-rust
+	rm -rf $(@D)
+	$(BUILD_WHEEL) --out $(@D)
+	@touch $@
+
+.venv/qdc.installed: target/wheels/.built
+	$(PIP_INSTALL) --no-deps --force-reinstall target/wheels/*.whl
+	@touch $@
+
+target/torch/qdc.installed: target/wheels/.built | setup-torch
+	$(BIN)/pip --python $(@D) install --quiet --root-user-action=ignore --no-deps --force-reinstall target/wheels/*.whl
 	@touch $@
 
 $(METAL_STAND_IN)/installed: $(PACKAGE_SOURCES) .venv/test.installed | setup-rust
-	$(INSTALL_PACKAGE) --upgrade --target $(@D) --config-settings build-args=--features=metal-on-vulkan
+	rm -rf $(@D)
+	$(BUILD_WHEEL) --features metal-on-vulkan --out $(@D)
+	$(PIP_INSTALL) --no-deps --target $(@D) $(@D)/*.whl
 	@touch $@

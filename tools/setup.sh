@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|python|vulkan|cross
+# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|python|vulkan|torch|cross
 #
 # Invariant: where it is already present, nothing is changed and the network is not used.
 set -eu
@@ -14,6 +14,7 @@ PYTHON=${PYTHON:-python3}
 # Mesa 22's lavapipe silently ends a loop after 65,535 iterations. Mesa 25's does not.
 OLDEST_MESA=25
 VULKAN_CONDA_PACKAGES="mesa-lavapipe=26.2 vulkan-validation-layers=1.4 libvulkan-loader spirv-tools"
+TORCH_VERSION=2.10
 
 fail() {
     printf 'error: %s\n' "$1" >&2
@@ -138,6 +139,21 @@ setup_vulkan() {
     mesa_is_recent || { install_backported_mesa && mesa_is_recent; } || fail "apt's Mesa is too old." "$advice"
 }
 
+# A Python of its own, with pytest and torch. conda-forge's comes first, since PyPI's brings gigabytes of CUDA.
+setup_torch() {
+    [ ! -e target/torch/installed ] || return 0
+    if has micromamba; then
+        # Without MKL it is half the size. This Python is not the one that builds the wheel, which tests the stable ABI.
+        micromamba create --quiet --yes --no-pyc --prefix "$PWD/target/torch" --channel conda-forge \
+            python=3.13 pytest pytorch-cpu=$TORCH_VERSION nomkl
+    else
+        setup_python
+        "$PYTHON" -m venv target/torch
+        target/torch/bin/pip install --quiet --disable-pip-version-check numpy pytest "torch==$TORCH_VERSION.*"
+    fi
+    touch target/torch/installed
+}
+
 # What `make test-cross` needs. $CROSS_TARGETS names Rust's targets.
 setup_cross() {
     install_packages "Install qemu-aarch64, and aarch64-linux-gnu-gcc with its C library in /usr/aarch64-linux-gnu." \
@@ -149,6 +165,6 @@ setup_cross() {
 }
 
 case ${1:-} in
-rust | llvm | python | vulkan | cross) "setup_$1" ;;
-*) fail "nothing to set up." "usage: $0 rust|llvm|python|vulkan|cross" ;;
+rust | llvm | python | vulkan | torch | cross) "setup_$1" ;;
+*) fail "nothing to set up." "usage: $0 rust|llvm|python|vulkan|torch|cross" ;;
 esac
