@@ -4,6 +4,7 @@
 //!
 //! Invariant: a name or a docstring from the source stays text. Whatever it holds, the result compiles.
 
+mod c;
 mod interface;
 mod names;
 mod python;
@@ -18,4 +19,7 @@ pub struct Language {
     pub generate: fn(&Interface) -> String,
 }
 
-pub const LANGUAGES: &[Language] = &[Language { name: "python", suffix: "pyi", generate: python::generate }];
+pub const LANGUAGES: &[Language] = &[
+    Language { name: "c", suffix: "h", generate: c::header },
+    Language { name: "python", suffix: "pyi", generate: python::generate },
+];

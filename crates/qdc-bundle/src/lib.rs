@@ -5,6 +5,7 @@
 
 pub mod abi;
 mod file;
+mod fingerprint;
 pub mod host;
 mod index;
 mod log;
