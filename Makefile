@@ -3,9 +3,12 @@
 PYTHON = python3
 # `make demo QDC=path/to/qdc` uses that compiler, and so do `make bench` and `make gpu-kit`.
 QDC = $(RELEASE_QDC)
+# `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
+C_LIBRARY = $(RELEASE_C_LIBRARY)
 WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky
 
 RELEASE_QDC = $(CURDIR)/target/release/qdc
+RELEASE_C_LIBRARY = target/release/libqdc_capi.a
 EMULATED_TARGET = aarch64-unknown-linux-gnu
 CROSS_TARGETS = $(EMULATED_TARGET) $(foreach arch,x86_64 aarch64,$(arch)-apple-darwin $(arch)-pc-windows-msvc)
 BIN = .venv/bin
@@ -32,7 +35,7 @@ endif
 # Where rustup puts cargo, so that a toolchain installed by this run is found by it.
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
-.PHONY: build python wheel demo test test-cross lint bench gpu-kit clean setup-rust setup-llvm setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
+.PHONY: build python wheel demo test test-cross lint bench gpu-kit clean setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
 # apt and pip each allow one installation at a time, and cargo is parallel by itself.
 .NOTPARALLEL:
 
@@ -48,10 +51,10 @@ demo: $(QDC) setup-rust
 	target/release/wind-tunnel target/wind_tunnel.qdb target/wind_tunnel.png
 
 # `--all-targets` gives dependencies the features that the tests do, so that they are compiled once.
-test: setup-rust setup-llvm setup-vulkan .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
+test: setup-rust setup-llvm setup-vulkan setup-c .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
-	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests
+	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests crates/qdc-capi/tests
 	QDC_TEST_GPUS=vulkan $(TESTED) target/torch/bin/pytest crates/qdc-python/tests/with_torch.py
 	$(TESTED) $(BIN)/pytest crates/qdc-python/tests/with_drivers.py
 	QDC_TEST_GPUS=vulkan:fallbacks $(PYTEST) tests/python -k 'vulkan:fallbacks and test_native'
@@ -85,13 +88,20 @@ gpu-kit: $(QDC) wheel
 	$(PIP_INSTALL) --no-deps --no-compile --target target/gpu-kit target/wheels/*.whl
 	$(BIN)/python tools/gpu_kit/assemble.py $(QDC) target/gpu-kit
 
+.PHONY: install-c $(RELEASE_C_LIBRARY)
+install-c: $(C_LIBRARY)
+	crates/qdc-capi/install.sh $(dir $(C_LIBRARY)) "$(DESTDIR)$(or $(PREFIX),/usr/local)"
+
+$(RELEASE_C_LIBRARY): setup-rust
+	cargo build --locked --release --package qdc-capi
+
 clean:
 	rm -rf target .venv
 
 $(RELEASE_QDC): setup-rust setup-llvm
 	cargo build --locked --release --package qdc
 
-setup-rust setup-llvm setup-python setup-vulkan setup-torch setup-cross: setup-%:
+setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross: setup-%:
 	@PYTHON=$(PYTHON) CROSS_TARGETS='$(CROSS_TARGETS)' tools/setup.sh $*
 
 .venv/pip.installed: | setup-python

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|python|vulkan|torch|cross
+# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|c|python|vulkan|torch|cross
 #
 # Invariant: where it is already present, nothing is changed and the network is not used.
 set -eu
@@ -154,6 +154,12 @@ setup_torch() {
     touch target/torch/installed
 }
 
+# What the tests of the C library and its examples need.
+setup_c() {
+    install_packages "Install CMake, Ninja, pkg-config, Clang 22, MPICH and libpng." \
+        cmake ninja-build pkg-config clang-22 mpich libmpich-dev libpng-dev
+}
+
 # What `make test-cross` needs. $CROSS_TARGETS names Rust's targets.
 setup_cross() {
     install_packages "Install qemu-aarch64, and aarch64-linux-gnu-gcc with its C library in /usr/aarch64-linux-gnu." \
@@ -165,6 +171,6 @@ setup_cross() {
 }
 
 case ${1:-} in
-rust | llvm | python | vulkan | torch | cross) "setup_$1" ;;
-*) fail "nothing to set up." "usage: $0 rust|llvm|python|vulkan|torch|cross" ;;
+rust | llvm | c | python | vulkan | torch | cross) "setup_$1" ;;
+*) fail "nothing to set up." "usage: $0 rust|llvm|c|python|vulkan|torch|cross" ;;
 esac

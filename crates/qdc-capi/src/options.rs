@@ -1,0 +1,106 @@
+//! `qdc_options`: the loader's [`Options`], set one at a time.
+
+use std::ffi::{c_char, c_void};
+use std::{mem, ptr};
+
+use qdc_loader::{Arch, Options, VectorLevel};
+
+use crate::boundary::{Out, free, give, required, text};
+use crate::status::{Result, guard, qdc_status};
+
+type qdc_printer = Option<unsafe extern "C" fn(user: *mut c_void, text: *const c_char, length: usize)>;
+
+#[derive(Default)]
+pub(crate) struct qdc_options {
+    /// Apart from the others, because "auto" takes it back.
+    arch: Option<Arch>,
+    others: Options,
+}
+
+impl qdc_options {
+    pub(crate) fn to_options(&self) -> Options {
+        self.arch.into_iter().fold(self.others.clone(), Options::arch)
+    }
+}
+
+/// Makes a change that may be refused, and then leaves the options as they were.
+fn set<T>(options: Option<&mut qdc_options>, value: Result<T>, with: impl FnOnce(Options, T) -> Options) -> qdc_status {
+    guard(|| {
+        let (options, value) = (required(options, "options")?, value?);
+        options.others = with(mem::take(&mut options.others), value);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn qdc_options_new(options: Out<qdc_options>) -> qdc_status {
+    give(options, "options", || Ok(Box::into_raw(Box::default())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn qdc_options_free(options: Option<Box<qdc_options>>) {
+    free(options);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_arch(options: Option<&mut qdc_options>, arch: *const c_char) -> qdc_status {
+    guard(|| {
+        // SAFETY: by the header's contract.
+        let (options, arch) = (required(options, "options")?, unsafe { text(arch, "arch") }?);
+        options.arch = (arch != "auto").then(|| arch.parse()).transpose()?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn qdc_options_set_device(options: Option<&mut qdc_options>, index: usize) -> qdc_status {
+    set(options, Ok(index), Options::device)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn qdc_options_set_threads(options: Option<&mut qdc_options>, threads: usize) -> qdc_status {
+    set(options, Ok(threads), Options::threads)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_cpu_level(options: Option<&mut qdc_options>, level: *const c_char) -> qdc_status {
+    // SAFETY: by the header's contract.
+    set(options, unsafe { text(level, "level") }.and_then(cpu_level), Options::cpu_level)
+}
+
+fn cpu_level(name: &str) -> Result<VectorLevel> {
+    VectorLevel::from_name(name).ok_or_else(|| {
+        let known: Vec<_> = VectorLevel::ALL.iter().map(|level| format!("`{level}`")).collect();
+        qdc_status::Option.because(format!("there is no CPU level `{name}`; there are {}", known.join(", ")))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_stream(options: Option<&mut qdc_options>, stream: *mut c_void) -> qdc_status {
+    // SAFETY: by the header's contract.
+    set(options, Ok(stream), |options, stream| unsafe { options.stream(stream) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_context(options: Option<&mut qdc_options>, context: *mut c_void) -> qdc_status {
+    let context = required(ptr::NonNull::new(context), "context");
+    // SAFETY: by the header's contract.
+    set(options, context, |options, context| unsafe { options.context(context.as_ptr()) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_printer(
+    options: Option<&mut qdc_options>,
+    printer: qdc_printer,
+    user: *mut c_void,
+) -> qdc_status {
+    // As an address, so that it can go to whichever thread calls.
+    let user = user.expose_provenance();
+    set(options, required(printer, "printer"), |options, printer| {
+        options.printer(move |text| {
+            let terminated = format!("{text}\0");
+            // SAFETY: by the header's contract.
+            unsafe { printer(ptr::with_exposed_provenance_mut(user), terminated.as_ptr().cast(), text.len()) }
+        })
+    })
+}
