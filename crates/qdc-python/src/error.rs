@@ -28,13 +28,13 @@ pub(crate) fn exception(error: Error) -> PyErr {
 pub(crate) enum Unsuitable {
     Type(String),
     Range(String),
-    /// Its own library would not lend it.
-    Raised(PyErr),
+    /// What could not be done to it, and the exception that its own library or NumPy gave.
+    Raised(&'static str, PyErr),
 }
 
 impl From<PyErr> for Unsuitable {
     fn from(error: PyErr) -> Self {
-        Self::Raised(error)
+        Self::Raised("borrowed", error)
     }
 }
 
@@ -55,11 +55,11 @@ impl Unsuitable {
         match self {
             Self::Type(problem) => PyTypeError::new_err(format!("{subject} {problem}")),
             Self::Range(problem) => PyOverflowError::new_err(format!("{subject} {problem}")),
-            Self::Raised(cause) => Python::attach(|py| {
-                if !cause.is_instance_of::<PyException>(py) {
+            Self::Raised(action, cause) => Python::attach(|py| {
+                if !cause.is_instance_of::<PyException>(py) || cause.is_instance_of::<PyMemoryError>(py) {
                     return cause;
                 }
-                let error = PyTypeError::new_err(format!("{subject} cannot be borrowed: {}", cause.value(py)));
+                let error = PyTypeError::new_err(format!("{subject} cannot be {action}: {}", cause.value(py)));
                 error.set_cause(py, Some(cause));
                 error
             }),

@@ -61,6 +61,8 @@ def test_an_unsuitable_value_is_refused_by_name(m):
         m.grid[0, 0] = 2**31
     with pytest.raises(TypeError, match="`points`"):
         m.points[0] = [1.0, 2.0]
+    with pytest.raises(TypeError, match="`points` cannot be copied: .*string"):
+        m.points.from_numpy("abc")
 
 
 def test_a_field_of_structs_has_a_field_for_each_member(m):

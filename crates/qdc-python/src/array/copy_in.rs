@@ -21,8 +21,8 @@ impl Array {
 
     fn copy_from_host(&self, source: &Bound<PyAny>) -> PyResult<()> {
         let source = source.py().import("qdc._interop")?.call_method1("on_host", (source,));
-        let source = source.map_err(|error| self.refuse(error.into()))?;
-        let source = ndarray::convert(&source, self.array.element().scalar)?;
+        let source = source.and_then(|source| ndarray::convert(&source, self.array.element().scalar));
+        let source = source.map_err(|cause| self.refuse(Unsuitable::Raised("copied", cause)))?;
         let dense = Dense::of(&source).map_err(|problem| self.refuse(problem))?;
         self.expect_shape(dense.shape)?;
         // A dense view of this array that is as large can only be all of it.
