@@ -129,8 +129,9 @@ def integrate(bodies: Bodies, forces: Vectors, torques: Vectors, gravity: qd.f32
 
 def advance(bodies: Bodies, friction: qd.types.NDArray[qd.f32, 1], seconds: float, gravity: float = 20.0) -> None:
     """Run every world on by `seconds`. `friction` has each world's coefficient."""
-    assert friction.shape[0] == bodies.position.shape[1], "`friction` needs one number for each world"
-    forces, torques = qd.ndarray(vec3, bodies.position.shape), qd.ndarray(vec3, bodies.position.shape)
+    count, worlds = bodies.position.shape[:2]
+    assert friction.shape[0] == worlds, "`friction` needs one number for each world"
+    forces, torques = qd.ndarray(vec3, (count, worlds)), qd.ndarray(vec3, (count, worlds))
     steps = int(seconds / STEP) + 1
     for _ in range(steps):
         collide(bodies, friction, forces, torques)
