@@ -64,6 +64,18 @@ fn defines_override_names_before_they_are_read() {
 }
 
 #[test]
+fn a_define_sees_its_module_and_those_that_can_be_imported() {
+    let files = [("lib/sizes.py", "WIDE = 7\nN = 1\nSIZE = N"), ("lib/p/q.py", "N = 9")];
+    assert_eq!(size("N = 1\ndef twice(n):\n  return 2 * n\nSIZE = N", &[], &[("unit.N", "twice(3)")]), Ok(6));
+    assert_eq!(size("SIZE = 1", &files, &[("unit.SIZE", "sizes.WIDE + p.q.N")]), Ok(16));
+    assert_eq!(size("sizes = 2\nSIZE = 1", &files, &[("unit.SIZE", "sizes")]), Ok(2));
+    assert_eq!(size("from sizes import SIZE", &files, &[("sizes.N", "WIDE")]), Ok(7));
+    assert_eq!(size("A = SIZE = 1", &[], &[("unit.SIZE", "A + 1"), ("unit.A", "4")]), Ok(5));
+    assert_eq!(size("SIZE = 1", &[], &[("unit.SIZE", "SIZE + 1")]), Err("define"));
+    assert_eq!(size("SIZE = 1", &files, &[("unit.SIZE", "WIDE")]), Err("undefined-name"));
+}
+
+#[test]
 fn imports_cost_nothing_until_they_are_used() {
     let files = [("a.py", "import broken\nfrom endless import x\nSIZE = 3"), ("broken.py", "(")];
     assert_eq!(size("from a import SIZE", &files, &[]), Ok(3));

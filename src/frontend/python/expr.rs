@@ -57,8 +57,9 @@ impl Interpreter<'_> {
 
     /// Like [`Self::resolve`], for a name of `module`, which `-D` can give.
     pub fn resolve_global(&mut self, held: Value, module: &Module, name: &str) -> Result<Value> {
+        let is_past_help = module.is_stdlib || matches!(&held, Value::Deferred(deferred) if deferred.is_define());
         let resolved = self.resolve(held, Some(name));
-        resolved.map_err(|error| if module.is_stdlib { error } else { suggest_define(error, &module.name, name) })
+        resolved.map_err(|error| if is_past_help { error } else { suggest_define(error, &module.name, name) })
     }
 
     fn expression(&mut self, expr: &'static Expr) -> Result<Value> {
@@ -157,6 +158,11 @@ impl Interpreter<'_> {
     }
 
     fn undefined(&mut self, name: Name) -> Result<Value> {
+        if self.frame.module.is_define
+            && let Some(module) = self.load_module(None, name)?
+        {
+            return Ok(Value::Module(module));
+        }
         let error = self.error("undefined-name", format!("`{name}` is not defined"));
         let body = self.frame.call.as_ref().map_or(&[][..], |call| call.definition.syntax.body());
         let assignment = Survey::of(body).bound_names.into_iter().find(|&(bound, _)| bound == name);

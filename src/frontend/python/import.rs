@@ -15,37 +15,39 @@ use crate::frontend::interpreter::{Frame, Interpreter};
 use crate::frontend::syntax::bound_name;
 use crate::frontend::value::Value;
 
-/// The names that the expression of a `-D` can use, and their modules.
-const DEFINE_IMPORTS: &[(&str, &str)] = &[("qd", "quadrants"), ("ti", "quadrants"), ("math", "math")];
+/// The names that the expression of a `-D` can use whatever its module imports, and their modules.
+const DEFINE_IMPORTS: &[(&str, &str)] = &[("qd", "quadrants"), ("ti", "quadrants"), ("taichi", "quadrants")];
 
 pub struct Deferred {
     task: Task,
     span: Option<Span>,
     is_running: Cell<bool>,
+    is_read: Cell<bool>,
     value: OnceCell<Value>,
 }
 
 enum Task {
     Import(String),
     ImportFrom(String, &'static str),
-    Define(FileId, &'static Expr),
+    /// With the module whose name it overrides.
+    Define(String, FileId, &'static Expr),
 }
 
 impl Deferred {
     fn new(task: Task, span: Option<Span>) -> Rc<Self> {
-        Rc::new(Self { task, span, is_running: Cell::new(false), value: OnceCell::new() })
+        Rc::new(Self { task, span, is_running: Cell::new(false), is_read: Cell::new(false), value: OnceCell::new() })
     }
 
-    pub fn define(file: FileId, expr: &'static Expr) -> Rc<Self> {
-        Self::new(Task::Define(file, expr), None)
+    pub fn define(module: &str, file: FileId, expr: &'static Expr) -> Rc<Self> {
+        Self::new(Task::Define(module.to_owned(), file, expr), None)
     }
 
     pub fn is_define(&self) -> bool {
         matches!(self.task, Task::Define(..))
     }
 
-    pub fn has_run(&self) -> bool {
-        self.value.get().is_some()
+    pub fn is_read(&self) -> bool {
+        self.is_read.get()
     }
 }
 
@@ -127,11 +129,20 @@ impl Interpreter<'_> {
 
     /// The value of `deferred`, which may be poison.
     pub fn force(&mut self, deferred: &Deferred) -> Result<Value> {
+        deferred.is_read.set(true);
+        self.glance_at(deferred)
+    }
+
+    /// As [`Self::force`], but it does not count as a read.
+    pub fn glance_at(&mut self, deferred: &Deferred) -> Result<Value> {
         if let Some(value) = deferred.value.get() {
             return Ok(value.clone());
         }
         if deferred.is_running.replace(true) {
-            return self.fail("unknown-module", "this import depends on itself");
+            return match deferred.is_define() {
+                true => self.fail("define", "a `-D` cannot use the name that it overrides"),
+                false => self.fail("unknown-module", "this import depends on itself"),
+            };
         }
         let outer = self.span;
         self.span = deferred.span.or(outer);
@@ -159,11 +170,13 @@ impl Interpreter<'_> {
                 }
                 self.attribute(&Value::Module(module), name)
             }
-            Task::Define(file, expr) => {
-                let module = Rc::new(Module::new("-D", Some(*file)));
+            Task::Define(path, file, expr) => {
+                let overridden = self.imports.running(path).expect("only its module holds a `-D`");
+                let module = Rc::new(Module::for_define(path, *file));
                 for (name, path) in DEFINE_IMPORTS {
                     module.bind(name, Value::Deferred(Deferred::new(Task::Import((*path).to_owned()), None)));
                 }
+                overridden.scope.names.pairs().into_iter().for_each(|(name, held)| module.bind(name, held));
                 self.in_frame(Frame::new(module.clone(), module.scope.clone()), |this| this.eval(expr))
             }
         }

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Deferred, Flow};
 use crate::diagnostic::{Diagnostic, FileId, Span};
-use crate::frontend::error::Result;
+use crate::frontend::error::{Result, suggest};
 use crate::frontend::interpreter::{Frame, Interpreter};
 use crate::frontend::scope::{Name, Namespace, Scope};
 use crate::frontend::value::Value;
@@ -26,6 +26,8 @@ pub struct Module {
     pub name: String,
     pub scope: Rc<Scope>,
     pub is_stdlib: bool,
+    /// Whether it is the expression of a `-D`, which can name a module without importing it.
+    pub is_define: bool,
     /// Where the modules of a package are.
     pub folder: Option<PathBuf>,
     pub body: &'static [Stmt],
@@ -47,6 +49,7 @@ impl Module {
             name: name.to_owned(),
             scope,
             is_stdlib: false,
+            is_define: false,
             folder: None,
             body: &[],
             file,
@@ -54,6 +57,11 @@ impl Module {
             as_imported,
             doubt,
         }
+    }
+
+    /// Where the expression of a `-D` for the module `name` is evaluated.
+    pub fn for_define(name: &str, file: FileId) -> Self {
+        Self { is_define: true, ..Self::new(name, Some(file)) }
     }
 
     /// Where `node` is, unless that is in `stdlib/`.
@@ -105,6 +113,12 @@ impl Imports {
         self.modules.get(path)?.scope.names.get(name)
     }
 
+    /// A module that has begun to run.
+    pub fn running(&self, path: &str) -> Option<Rc<Module>> {
+        let entry = self.entry.as_ref().map(|(_, entry)| entry).filter(|entry| entry.name == path);
+        entry.or_else(|| self.modules.get(path)).cloned()
+    }
+
     pub fn is_entry(&self, module: &Rc<Module>) -> bool {
         self.entry.as_ref().is_some_and(|(_, entry)| Rc::ptr_eq(entry, module))
     }
@@ -130,7 +144,7 @@ impl Interpreter<'_> {
                 );
             };
             let file = source::decode(&mut self.sources, &format!("-D {target}"), text.trim().as_bytes())?;
-            let value = Deferred::define(file, source::parse_expression(&self.sources, file)?);
+            let value = Deferred::define(module, file, source::parse_expression(&self.sources, file)?);
             self.imports.defines.push((module.to_owned(), name.to_owned().leak(), value));
         }
 
@@ -150,10 +164,12 @@ impl Interpreter<'_> {
 
     /// Warns of each `-D` that nothing has read.
     pub fn check_defines(&mut self, entry: &Module) {
-        for (module, name, _) in self.imports.defines.iter().filter(|(.., value)| !value.has_run()) {
+        for (module, name, _) in self.imports.defines.iter().filter(|(.., value)| !value.is_read()) {
             let warning =
                 Diagnostic::warning("define", format!("`-D {module}.{name}` has no effect: nothing reads it"));
-            self.diagnostics.push(warning.help(format!("the entry module is called `{}`", entry.name)));
+            let warning = warning.help(format!("the entry module is called `{}`", entry.name));
+            let names = self.imports.running(module).map(|module| module.scope.names.keys()).unwrap_or_default();
+            self.diagnostics.push(suggest(warning, name, names));
         }
     }
 
