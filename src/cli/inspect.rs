@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use qdc_bundle::{
-    Bundle, Entry, FORMAT_VERSION, Index, Param, ParamKind, Returns, Step, Target, Task, TaskKind, Usage,
+    Bundle, Entry, FORMAT_VERSION, Field, Formula, Index, Param, ParamKind, Returns, Step, Target, Task, TaskKind,
+    Usage,
 };
 use serde_json::json;
 
@@ -79,10 +80,17 @@ fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         });
         json!({ "target": target, "file": file_name(target), "size": bytes.len(), "usage": usage.collect_vec() })
     };
+    let field = |field: &Field| {
+        let mut described = json!(field);
+        described["formulas"] =
+            field.formulas.iter().map(|it| it.map(|it| Formula::text(&index.formulas, it))).collect();
+        described
+    };
     let described = json!({
         "format_version": FORMAT_VERSION,
         "entries": index.entries.iter().map(entry).collect_vec(),
-        "fields": index.fields,
+        "extents": index.extents().collect_vec(),
+        "fields": index.fields.iter().map(field).collect_vec(),
         "payloads": payloads.iter().zip(0..).map(payload).collect_vec(),
         "omissions": index.omissions,
     });
@@ -106,9 +114,13 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
             format!("  {kind:8} {} {}", task.symbol, task.source).trim_end().to_owned()
         }));
     }
+    lines.extend(index.extents().map(|extent| format!("extent {} = {}", extent.name, extent.default)));
     lines.extend(index.fields.iter().map(|field| {
         let privacy = if field.exported { "" } else { " (private)" };
-        format!("field {}: {}{:?}{privacy}", field.name, field.element, field.shape)
+        let mut shape = field.shape.iter().zip(&field.formulas).map(|(length, formula)| {
+            formula.map_or_else(|| length.to_string(), |formula| Formula::text(&index.formulas, formula))
+        });
+        format!("field {}: {}[{}]{privacy}", field.name, field.element, shape.join(", "))
     }));
     for ((target, bytes), position) in payloads.iter().zip(0..) {
         lines.push(format!("payload {target}: {} bytes", bytes.len()));

@@ -18,7 +18,7 @@ mod vulkan;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use qdc_bundle::{Entry, Family, Field, Index, Log, Omission, Signature, Usage};
+use qdc_bundle::{Entry, Family, Field, Formula, Index, Log, Omission, Signature, Usage};
 
 pub use self::disk::write_atomically;
 pub use self::jobs::with_deep_stack;
@@ -39,6 +39,7 @@ pub struct Compilation {
     pub entries: Vec<(Signature, String)>,
     /// In the order of the module's own.
     pub fields: Vec<Field>,
+    pub formulas: Vec<Formula>,
     pub log: Log,
     structs: Vec<qdc_bundle::Struct>,
     entry_structs: Vec<BTreeMap<String, u32>>,
@@ -62,7 +63,10 @@ impl Compilation {
         (compilation, diagnostics)
     }
 
-    fn new(Program { module, entries, fields, structs, log, fast_math }: Program, floats: FloatMode) -> Fallible<Self> {
+    fn new(
+        Program { module, entries, fields, formulas, structs, log, fast_math }: Program,
+        floats: FloatMode,
+    ) -> Fallible<Self> {
         passes::verify(&module, "the front end")?;
         let entry_structs = entries.iter().map(|entry| entry.structs.clone()).collect();
         let describe = |frontend::Entry { signature, function, .. }| {
@@ -72,6 +76,7 @@ impl Compilation {
         Ok(Self {
             entries,
             fields,
+            formulas,
             log,
             structs,
             entry_structs,
@@ -124,6 +129,7 @@ impl Compilation {
             .zip(0..)
             .flat_map(|(each, payload)| each.usage.iter().map(move |&usage| Usage { payload, ..usage }));
         let index = Index {
+            formulas: self.formulas.clone(),
             fields: self.fields.clone(),
             entries: self
                 .entries

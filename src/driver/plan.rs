@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::signature::origins;
 use crate::analysis::{Input, inputs};
-use crate::ir::{FuncId, Function, Inst, Module, Op, Region, Scalar, Value};
+use crate::ir::{FuncId, Function, Inst, Module, Op, Region, Scalar, Size, Value};
 
 const SCRATCH_ALIGNMENT: u32 = 8;
 const ALWAYS: Operand = Operand::Constant(0);
@@ -83,12 +83,15 @@ impl Planner<'_> {
         let (from, into) = (inst.operands.first().map(scalar_of), inst.results.first().map(scalar_of));
         let slots = match (inst.op, from, into) {
             (Op::Field(field), ..) => {
-                let shape =
-                    self.whole.module.fields[field].shape.iter().map(|&extent| Operand::Constant(extent.into()));
+                let shape = self.whole.module.fields[field].shape.iter().map(|&size| match size {
+                    Size::Fixed(length) => Operand::Constant(length.into()),
+                    Size::Formula(formula) => Operand::Formula { formula },
+                });
                 return vec![Held { slot: Operand::Field { field: field.as_u32() }, extents: shape.collect() }];
             }
             (Op::View, ..) => return vec![Held { slot: args[0], extents: args[1..].to_vec() }],
             (Op::Const(constant), ..) => vec![Operand::Constant(constant.bits())],
+            (Op::Formula(formula), ..) => vec![Operand::Formula { formula }],
             (Op::Base | Op::Bitcast, ..) => args,
             (Op::Extent(axis), ..) => vec![self.values[&inst.operands[0]].extents[usize::from(axis)]],
             (Op::Local, ..) => vec![self.scratch(inst.results[0])],

@@ -57,6 +57,11 @@ impl Interpreter<'_> {
         )
     }
 
+    /// As [`Self::not_static`], where the value is at hand.
+    pub fn not_known<T>(&self, value: &Value, what: &str) -> Result<T> {
+        value.first_formula().map_or_else(|| self.not_static(what), |it| self.set_at_load("not-static", it, what))
+    }
+
     /// The error for using `subject`, which could not be evaluated because of `cause`.
     pub fn poisoned(&self, cause: &Diagnostic, subject: &str) -> Box<Diagnostic> {
         if cause.labels.is_empty() {
@@ -123,6 +128,7 @@ pub fn suggest_define(mut error: Box<Diagnostic>, module: &str, name: &str) -> B
         Some((advice, ANY_DEFINE)) => format!("{advice}{DEFINE_LEAD}{flag}"),
         Some((advice, flags)) => format!("{advice}{DEFINE_LEAD}{}{OR}{flag}", flags.split(OR).next().unwrap_or(flags)),
         None if help.is_empty() => format!("{DEFINE_LEAD}{flag}"),
+        None if help.ends_with('?') => format!("{help} If not, {DEFINE_LEAD}{flag}"),
         None => format!("{help}; or {DEFINE_LEAD}{flag}"),
     });
     error

@@ -1,6 +1,7 @@
 //! Decides what the entry module exports.
 //!
 //! With `__all__`, exactly the names in it. Without, every field and every kernel whose parameter types are concrete.
+//! A parameter or a bag of `qdc.compose` stands for the fields that it holds.
 
 use std::rc::Rc;
 
@@ -10,6 +11,7 @@ use super::Entry;
 use super::error::Result;
 use super::interpreter::Interpreter;
 use super::python::Module;
+use super::scope::Namespace;
 use super::signature::{Callable, Widths};
 use super::staged::Storage;
 use super::syntax::Survey;
@@ -29,8 +31,8 @@ impl Interpreter<'_> {
         let is_listed = module.scope.names.get("__all__").is_some();
         let exports = self.exports(module)?;
         // Fields go first, because one that a kernel meets without a name becomes private.
-        let (fields, others): (Vec<_>, Vec<_>) = exports.iter().partition(|it| is_field(&it.value));
-        for field in &fields {
+        let (fields, others): (Vec<_>, Vec<_>) = exports.iter().partition(|it| has_fields(&it.value));
+        for field in fields.iter().sorted_by_key(|it| holding(&it.value) == Some(Holding::Members)) {
             self.span = field.span;
             self.export_field(&field.name, &field.value).unwrap_or_else(|error| self.report(*error));
         }
@@ -47,7 +49,7 @@ impl Interpreter<'_> {
                 Err(error) => self.report(*error),
             }
         }
-        if entries.is_empty() && fields.is_empty() && !self.diagnostics.iter().any(Diagnostic::is_error) {
+        if entries.is_empty() && self.output.fields.is_empty() && !self.diagnostics.iter().any(Diagnostic::is_error) {
             self.span = module.span(&ruff_text_size::TextRange::default());
             let help = "at its top level, name a field or a kernel whose parameters have concrete types; \
                         for a method, make an instance and write `step = instance.step`";
@@ -62,12 +64,16 @@ impl Interpreter<'_> {
             |name: &str| bindings.iter().rfind(|(bound, _)| *bound == name).and_then(|(_, at)| module.span(at));
         let Some(listed) = module.scope.names.get("__all__") else {
             let exports = module.scope.names.keys().into_iter().filter_map(|name| {
-                let value = match module.scope.names.get(name)? {
-                    Value::Deferred(deferred) if !deferred.is_define() => self.force(&deferred).ok()?,
-                    value => value,
+                let held = module.scope.names.get(name)?;
+                let value = match &held {
+                    // A `-D` that is misspelt must not become an export.
+                    Value::Deferred(it) if it.is_define() && !it.is_read() && span_of(name).is_none() => return None,
+                    Value::Deferred(deferred) => self.glance_at(deferred).ok()?,
+                    value => value.clone(),
                 };
-                let is_exported = is_field(&value)
+                let is_exported = has_fields(&value)
                     || Callable::of(&value).is_some_and(|it| it.function.decorator == Some(Decorator::Kernel));
+                let value = if is_exported { self.read(held).ok()? } else { value };
                 is_exported.then(|| Export { name: name.to_owned(), value, span: span_of(name) })
             });
             return Ok(exports.collect());
@@ -83,6 +89,14 @@ impl Interpreter<'_> {
     }
 
     fn export_field(&mut self, name: &str, field: &Value) -> Result<()> {
+        if let Some(holding) = holding(field) {
+            let mut held = field.namespace().map(Namespace::pairs).into_iter().flatten();
+            return held.try_for_each(|(member, held)| match holding {
+                _ if !has_fields(&held) || is_exported(&held) => Ok(()),
+                Holding::Field => self.export_field(name, &held),
+                Holding::Members => self.nested(|this| this.export_field(&format!("{name}.{member}"), &held)),
+            });
+        }
         let Value::Array(array) = field else {
             let mut members = field.as_struct_field().into_iter().flat_map(|(_, members)| members);
             return members.try_for_each(|(member, field)| self.export_field(&format!("{name}.{member}"), &field));
@@ -122,8 +136,30 @@ impl Interpreter<'_> {
     }
 }
 
-/// A view is none: the host gets the array that it is a view of.
-fn is_field(value: &Value) -> bool {
+/// Bags may share a field, which keeps the first name that it is given.
+fn is_exported(field: &Value) -> bool {
+    matches!(field, Value::Array(array) if matches!(&array.storage, Storage::Module(id) if id.get().is_some()))
+}
+
+/// How an object of `qdc.compose` names the fields that it holds, as its class's `_exports` says.
+#[derive(Clone, Copy, PartialEq)]
+enum Holding {
+    /// By the object's own name.
+    Field,
+    /// As `object.member`.
+    Members,
+}
+
+fn holding(value: &Value) -> Option<Holding> {
+    let Value::Instance(instance) = value else { return None };
+    let kind =
+        instance.class.lineage().filter(|class| class.is_stdlib).find_map(|it| it.members.names.get("_exports"))?;
+    Some(if kind.is(&Value::str("members")) { Holding::Members } else { Holding::Field })
+}
+
+/// Whether it is a field, or stands for any number of them. A view is none: the host gets the array that it is a view of.
+fn has_fields(value: &Value) -> bool {
     matches!(value, Value::Array(array) if matches!(array.storage, Storage::Module(_)))
         || value.as_struct_field().is_some()
+        || holding(value).is_some()
 }

@@ -31,7 +31,7 @@ use std::io;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use qdc_bundle::{Log, Signature, Struct};
+use qdc_bundle::{Formula, Log, Signature, Struct};
 
 pub use library::Library;
 
@@ -64,6 +64,8 @@ pub struct Program {
     pub entries: Vec<Entry>,
     /// The host's view of each of `module.fields`, in the same order.
     pub fields: Vec<qdc_bundle::Field>,
+    /// Those that `module` and `fields` refer to by number.
+    pub formulas: Vec<Formula>,
     pub structs: Vec<Struct>,
     pub log: Log,
     /// False if the source says `qd.init(fast_math=False)`.
@@ -98,8 +100,16 @@ impl Interpreter<'_> {
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, structs, messages, log, .. } = take(&mut self.output);
+        let Output { module, fields, formulas, structs, messages, log, .. } = take(&mut self.output);
         let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
-        Ok(Program { module, entries, fields, structs: structs.into_iter().collect(), log, fast_math })
+        Ok(Program {
+            module,
+            entries,
+            fields,
+            formulas: formulas.terms,
+            structs: structs.into_iter().collect(),
+            log,
+            fast_math,
+        })
     }
 }

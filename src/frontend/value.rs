@@ -1,7 +1,7 @@
 //! What an expression evaluates to.
 //!
-//! Invariant: only [`Value::Number`], and what holds or points to one, depends on the run. All else is known now.
-//! Syntax trees live as long as the process, so values point into them freely.
+//! Invariant: only [`Value::Number`] and [`Value::Formula`], and what holds or points to one, depend on the run. All
+//! else is known now. Syntax trees live as long as the process, so values point into them freely.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -13,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 use super::natives::Native;
 use super::python::{Deferred, Key, Module};
 use super::scope::{Name, Namespace, Scope};
-use super::staged::{Annotations, Array, Matrix, Number, Place, RegionId};
+use super::staged::{Annotations, Array, Formula, Matrix, Number, Place, RegionId};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Scalar;
 
@@ -41,6 +41,8 @@ pub enum Value {
 
     Dtype(Scalar),
     Number(Number),
+    /// A number that is set at load. It is emitted when a routine reads it, or a kernel needs it as an operand.
+    Formula(Formula),
     Matrix(Rc<Matrix>),
     Array(Rc<Array>),
 
@@ -208,7 +210,7 @@ impl Value {
     }
 
     pub fn is_scalar(&self) -> bool {
-        matches!(self.plain(), Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Number(_))
+        matches!(self.plain(), Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Number(_) | Self::Formula(_))
     }
 
     /// Whether it is a scalar, a vector or a matrix.
@@ -222,6 +224,11 @@ impl Value {
 
     /// Whether it is a scalar, a vector or a matrix that is not known until the kernel runs.
     pub fn is_run_time(&self) -> bool {
+        self.entries().iter().any(|entry| matches!(entry, Self::Number(_) | Self::Formula(_)))
+    }
+
+    /// The same, unless it is known once the bundle is loaded.
+    pub fn is_emitted(&self) -> bool {
         self.entries().iter().any(|entry| matches!(entry, Self::Number(_)))
     }
 
@@ -252,6 +259,7 @@ impl Value {
             (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
             (Self::Str(a), Self::Str(b)) => a == b,
             (Self::Dtype(a), Self::Dtype(b)) => a == b,
+            (Self::Formula(a), Self::Formula(b)) => a == b,
             _ => self.address().is_some() && self.address() == other.address(),
         }
     }

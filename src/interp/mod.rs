@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
-use qdc_bundle::{Failure, Log};
+use qdc_bundle::{Failure, Log, Solution};
 use smallvec::SmallVec;
 
 pub use memory::Array;
@@ -31,6 +31,7 @@ pub enum Fault {
 /// What the loader would supply.
 pub struct Host<'a> {
     pub log: &'a Log,
+    pub solution: &'a Solution,
     pub print: &'a mut dyn FnMut(&str),
 }
 
@@ -187,6 +188,7 @@ impl Frame<'_, '_> {
             lanes.map(|lane| operands[0].lane(lane).number())
         };
         match inst.op {
+            Op::Formula(formula) => Datum::Number(Const::from_bits(ty.scalar(), self.host.solution.slot(formula))),
             Op::Field(field) => Datum::Buffer(field.as_u32() as usize),
             Op::Grid(query) => int(matches!(query, Query::Threads | Query::Blocks | Query::Lanes).into()),
             Op::Address => unreachable!("a flattened task has no kernel to launch it"),

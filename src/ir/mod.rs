@@ -65,10 +65,29 @@ pub struct Field {
     pub scalar: Scalar,
     /// The components in one element.
     pub width: u32,
-    pub shape: Vec<u32>,
+    pub shape: Vec<Size>,
+}
+
+/// The length of an axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Fixed(u32),
+    /// What the program's formula of this number gives when the bundle is loaded. Written `$3`.
+    Formula(u32),
+}
+
+impl Size {
+    pub fn fixed(self) -> Option<u32> {
+        if let Self::Fixed(length) = self { Some(length) } else { None }
+    }
 }
 
 impl Field {
+    /// Its shape, unless some of that is set at load.
+    pub fn fixed_shape(&self) -> Option<Vec<u32>> {
+        self.shape.iter().map(|size| size.fixed()).collect()
+    }
+
     pub fn ty(&self) -> BufferType {
         BufferType { scalar: self.scalar, rank: self.shape.len() as u8, width: self.width }
     }
@@ -123,6 +142,14 @@ pub struct Inst {
 impl Module {
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.functions.iter().find(|(_, function)| function.name == name).map(|(id, _)| id)
+    }
+
+    /// Whether `op` gives a number, or an array of a shape, that is set at load. A task takes such as arguments.
+    pub fn is_set_at_load(&self, op: Op) -> bool {
+        match op {
+            Op::Field(field) => self.fields[field].fixed_shape().is_none(),
+            op => matches!(op, Op::Formula(_)),
+        }
     }
 
     /// The span of `loc`, then those of the calls that it was inlined through.

@@ -8,6 +8,8 @@ use super::{Const, FieldId, FuncId, Scalar, ScalarOp};
 pub enum Op {
     /// `-> number`
     Const(Const),
+    /// `-> number`: what the program's formula of this number gives when the bundle is loaded.
+    Formula(u32),
     /// `operands.. -> number`
     Scalar(ScalarOp),
     /// `condition, if_true, if_false -> number`
@@ -181,6 +183,7 @@ impl Op {
     pub fn name(self) -> &'static str {
         match self {
             Self::Const(_) => "const",
+            Self::Formula(_) => "formula",
             Self::Scalar(op) => op.name(),
             Self::Field(_) => "field",
             Self::Extent(_) => "extent",
@@ -204,7 +207,7 @@ impl Op {
     pub fn effect(self) -> Effect {
         match self {
             Self::Const(_) | Self::Scalar(_) | Self::Select | Self::Cast | Self::Bitcast => Effect::Pure,
-            Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
+            Self::Formula(_) | Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
             Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Ballot | Self::Reduce(_) => Effect::Pure,
             Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) => Effect::Pure,
             Self::Local | Self::Shared | Self::Temporary => Effect::Allocates,

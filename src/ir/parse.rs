@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use qdc_bundle::Operation;
 use rustc_hash::FxHashMap;
 
-use super::{Const, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Type, Value, Values};
+use super::{Const, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Size, Type, Value, Values};
 
 const KINDS: [FunctionKind; 4] = [FunctionKind::Routine, FunctionKind::Kernel, FunctionKind::Func, FunctionKind::Task];
 const END_OF_LINE: &str = "\n";
@@ -60,6 +60,10 @@ fn words(code: &str) -> impl Iterator<Item = &str> {
     split_brackets.filter(|word| !word.is_empty())
 }
 
+fn formula(word: &str) -> Option<u32> {
+    word.strip_prefix('$')?.parse().ok()
+}
+
 #[derive(Default)]
 struct Parser<'a> {
     words: VecDeque<(usize, &'a str)>,
@@ -102,7 +106,8 @@ impl<'a> Parser<'a> {
         let name = self.name()?;
         let ty = self.next("a buffer type", |word| word.parse::<Type>().ok()?.as_buffer())?;
         self.expect("(")?;
-        let shape = (0..ty.rank).map(|_| self.next("an extent", |word| word.parse().ok())).collect::<Result<_>>()?;
+        let size = |word: &str| word.parse().ok().map(Size::Fixed).or(formula(word).map(Size::Formula));
+        let shape = (0..ty.rank).map(|_| self.next("an extent", size)).collect::<Result<_>>()?;
         self.expect(")")?;
         Ok(Field { name, scalar: ty.scalar, width: ty.width, shape })
     }
@@ -155,6 +160,7 @@ impl<'a> Parser<'a> {
     fn op(&mut self, result: Option<Type>) -> Result<Op> {
         Ok(match self.next("an op", Some)? {
             "const" => Op::Const(self.next("a constant", |word| Const::parse(result?.scalar(), word))?),
+            "formula" => Op::Formula(self.next("a formula", formula)?),
             "extent" => Op::Extent(self.next("an axis", |word| word.parse().ok())?),
             "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
             "host" => Op::Host(self.next("an operation", Operation::from_name)?),

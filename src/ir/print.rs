@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Function, FunctionKind, Inst, Module, Op, Region, Type, Value};
+use super::{Function, FunctionKind, Inst, Module, Op, Region, Size, Type, Value};
 
 impl FunctionKind {
     pub(super) fn keyword(self) -> &'static str {
@@ -14,6 +14,15 @@ impl FunctionKind {
             Self::Kernel => "kernel",
             Self::Func => "func",
             Self::Task => "task",
+        }
+    }
+}
+
+impl Display for Size {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(length) => write!(f, "{length}"),
+            Self::Formula(formula) => write!(f, "${formula}"),
         }
     }
 }
@@ -86,6 +95,7 @@ impl Printer<'_> {
         f.write_str(inst.op.name())?;
         match inst.op {
             Op::Const(constant) => write!(f, " {constant}")?,
+            Op::Formula(formula) => write!(f, " ${formula}")?,
             Op::Extent(axis) => write!(f, " {axis}")?,
             Op::Say(message) => write!(f, " {message}")?,
             Op::Host(operation) => write!(f, " {}", operation.name())?,

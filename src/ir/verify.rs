@@ -5,6 +5,7 @@
 //! - Regions yield only numbers, so every pointer comes straight from a buffer that can be named.
 //! - A parallel loop stands only at the top level of a kernel or a task, and a launch at the top level of a kernel.
 //! - The ops that need the host stand only in a routine, which has no atomics.
+//! - No task names a formula, or a field whose shape has one. So no back end sees what is set at load.
 //! - `accumulate` stands only in a parallel loop, on a pointer from outside it.
 
 use cranelift_entity::SecondaryMap;
@@ -93,6 +94,7 @@ impl Verifier<'_> {
             Op::Parallel => self.depth == 1 && matches!(self.function.kind, FunctionKind::Kernel | FunctionKind::Task),
             Op::Launch(_) => self.depth == 1 && self.function.kind == FunctionKind::Kernel,
             Op::Accumulate(_) => self.in_parallel && self.scopes[inst.operands[0]] == Scope::Visible(1),
+            op if self.module.is_set_at_load(op) => self.function.kind != FunctionKind::Task,
             op if is_routine => !op.is_atomic(),
             op => !op.needs_host(),
         };
@@ -129,6 +131,7 @@ impl Verifier<'_> {
         inst.regions.is_empty()
             && match (inst.op, operands, results) {
                 (Op::Const(constant), [], &[result]) => result == Type::of(constant.scalar()),
+                (Op::Formula(_), [], [Number { lanes: 1, .. }]) => true,
                 (Op::Scalar(op), &[first @ Number { scalar, .. }, ..], &[result]) => {
                     let is_uniform = operands.len() == op.arity() && operands.iter().all_equal();
                     is_uniform && op.accepts(scalar) && result == first.with_scalar(op.result(scalar))

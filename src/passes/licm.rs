@@ -72,11 +72,9 @@ impl Licm<'_> {
             let Some(buffer) = b.ty(buffer).as_buffer().filter(|ty| usize::from(ty.rank) == shape.len()) else {
                 return false;
             };
-            let extents = shape.iter().chain([&buffer.width]);
-            subscripts
-                .iter()
-                .zip(extents)
-                .all(|(index, &extent)| index.base.is_none() && (index.offset as u32) < extent)
+            // An axis that is set at load may be empty.
+            let extents = shape.iter().map(|size| size.fixed().unwrap_or(0)).chain([buffer.width]);
+            subscripts.iter().zip(extents).all(|(index, extent)| index.base.is_none() && (index.offset as u32) < extent)
         };
         b.ty(load.results[0]).lanes() == 1 && holds(0) && holds(load.results.len() - 1)
     }

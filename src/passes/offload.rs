@@ -1,7 +1,7 @@
 //! Splits each kernel into tasks: one for each parallel loop, and one for each run of statements between them.
 //!
-//! Afterwards a kernel only declares locals, launches tasks on those and on its own parameters, and loads its results
-//! from locals, so it can be read off as a launch plan.
+//! Afterwards a kernel only declares locals and what is set at load, launches tasks on those and on its own parameters,
+//! and loads its results from locals, so it can be read off as a launch plan.
 //!
 //! Invariant: a value that a later task needs is computed again there if it is pure, and otherwise passes through a
 //! local that nothing else writes. So what stands ahead of a task's parallel loop has no effect, and may be repeated.
@@ -11,28 +11,43 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{Definitions, Place};
-use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Type, Value, Values};
+use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, Type, Value, Values};
 
 pub fn run(module: &mut Module) {
     for id in module.functions.keys() {
         if module.functions[id].kind == FunctionKind::Kernel {
+            let mut declared = FxHashSet::from_iter([Op::Local]);
+            module.functions[id]
+                .body
+                .walk(&mut |inst| declared.extend(module.is_set_at_load(inst.op).then_some(inst.op)));
             let first_task = module.functions.len();
-            let tasks = split(&mut module.functions[id], first_task);
+            Hoist(&declared).run(&mut module.functions[id]);
+            let tasks = split(&mut module.functions[id], &declared, first_task);
             tasks.into_iter().for_each(|task| _ = module.functions.push(task));
         }
+    }
+}
+
+/// Moves what is set at load to the top level of a kernel, from where it can be passed to tasks.
+struct Hoist<'a>(&'a FxHashSet<Op>);
+
+impl Rewrite for Hoist<'_> {
+    fn inst(&mut self, b: &mut Builder, inst: Inst) {
+        if inst.op.is_pure() && self.0.contains(&inst.op) { b.push_at(1, inst) } else { self.keep(b, inst) }
     }
 }
 
 /// Where a task's parameter comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Source {
-    /// A parameter or a local of the kernel.
+    /// A parameter of the kernel, or a value that it declares.
     Kernel(Value),
     /// The local that carries this value of the kernel.
     Carrier(Value),
 }
 
-fn split(kernel: &mut Function, first_task: usize) -> Vec<Function> {
+/// The instructions whose ops are `declared` stay in the kernel.
+fn split(kernel: &mut Function, declared: &FxHashSet<Op>, first_task: usize) -> Vec<Function> {
     let definitions = Definitions::of(kernel);
     let statements: Vec<&Inst> =
         kernel.body.insts.iter().filter(|inst| !inst.op.is_pure() && inst.op != Op::Local).collect();
@@ -50,7 +65,7 @@ fn split(kernel: &mut Function, first_task: usize) -> Vec<Function> {
     let mut carried = FxHashSet::default();
     let mut tasks = Vec::new();
     for (position, group) in groups.iter().enumerate().rev() {
-        let mut task = Task::new(kernel, &definitions, &mut carried);
+        let mut task = Task::new(kernel, &definitions, declared, &mut carried);
         group.iter().for_each(|inst| task.copy(inst));
         let defined = group.iter().flat_map(|inst| &inst.results).filter(|value| task.carried.contains(value));
         let outputs: Values = defined.chain(if tasks.is_empty() { results } else { &[] }).copied().collect();
@@ -61,7 +76,7 @@ fn split(kernel: &mut Function, first_task: usize) -> Vec<Function> {
 
     let (tasks, sources): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
     let results = in_place.unwrap_or_else(|| results.iter().map(|&result| (Source::Carrier(result), 0)).collect());
-    kernel.body.insts.retain(|inst| inst.op == Op::Local);
+    kernel.body.insts.retain(|inst| declared.contains(&inst.op));
     launch(kernel, first_task, &sources, &results);
     tasks
 }
@@ -82,6 +97,7 @@ fn results_in_place(kernel: &Function, definitions: &Definitions, last: &[&Inst]
 struct Task<'a> {
     kernel: &'a Function,
     definitions: &'a Definitions<'a>,
+    declared: &'a FxHashSet<Op>,
     /// The kernel's values that some task takes from a carrier.
     carried: &'a mut FxHashSet<Value>,
     b: Builder,
@@ -90,10 +106,15 @@ struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    fn new(kernel: &'a Function, definitions: &'a Definitions, carried: &'a mut FxHashSet<Value>) -> Self {
+    fn new(
+        kernel: &'a Function,
+        definitions: &'a Definitions,
+        declared: &'a FxHashSet<Op>,
+        carried: &'a mut FxHashSet<Value>,
+    ) -> Self {
         let mut b = Builder::default();
         b.open(&[]);
-        Self { kernel, definitions, carried, b, copies: FxHashMap::default(), params: IndexMap::new() }
+        Self { kernel, definitions, declared, carried, b, copies: FxHashMap::default(), params: IndexMap::new() }
     }
 
     fn param(&mut self, source: Source) -> Value {
@@ -118,14 +139,14 @@ impl<'a> Task<'a> {
     /// This task's own version of a value from the top level of the kernel.
     fn obtain(&mut self, value: Value) -> Value {
         if !self.copies.contains_key(&value) {
-            match self.definitions.inst(value) {
+            match self.definitions.inst(value).filter(|inst| !self.declared.contains(&inst.op)) {
                 Some(inst) if inst.op.is_pure() => self.copy(inst),
-                Some(inst) if inst.op != Op::Local => {
+                Some(_) => {
                     self.carried.insert(value);
                     let pointer = self.carrier(value);
                     self.copies.insert(value, self.b.load(pointer, 1)[0]);
                 }
-                _ => {
+                None => {
                     let param = self.param(Source::Kernel(value));
                     self.copies.insert(value, param);
                 }
@@ -146,7 +167,7 @@ impl<'a> Task<'a> {
     }
 }
 
-/// Completes a kernel that has nothing left but its locals.
+/// Completes a kernel that has nothing left but its declarations.
 fn launch(kernel: &mut Function, first_task: usize, sources: &[Vec<Source>], results: &[(Source, i32)]) {
     Builder::edit(kernel, |b, body| {
         b.reopen(body);

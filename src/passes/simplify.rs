@@ -35,7 +35,7 @@ impl Simplify<'_> {
         }
         let simpler = match inst.op {
             Op::Extent(axis) if let Some((Op::Field(field), _)) = b.definition(inst.operands[0]) => {
-                Some(b.number(ty, self.fields[field].shape[usize::from(axis)].into()))
+                self.fields[field].shape[usize::from(axis)].fixed().map(|length| b.number(ty, length.into()))
             }
             op => fold(b, op, &inst.operands, ty),
         };

@@ -88,12 +88,16 @@ def _extreme(op: str, arguments: tuple, key, default):
         return default
     best = items[0]
     for item in items[1:]:
-        if key is None and _qdc.is_numeric(item) and _qdc.in_kernel():
+        if key is None and _qdc.is_numeric(item) and (_qdc.in_kernel() or _is_set_at_load(best, item)):
             best = _qdc.apply(op, best, item)
         else:
             challenger, holder = (item, best) if key is None else (key(item), key(best))
             best = item if (challenger < holder if op == "min" else holder < challenger) else best
     return best
+
+
+def _is_set_at_load(*numbers) -> bool:
+    return not _qdc.in_routine() and any([_qdc.is_run_time(number) for number in numbers])
 
 
 def min(*arguments, key=None, default=_MISSING):

@@ -47,8 +47,18 @@ def isdigit(self: str) -> bool:
     return self != "" and _ascii(self, "isdigit").strip(_DIGITS[:10]) == ""
 
 
+def isidentifier(self: str) -> bool:
+    return (
+        self != "" and self[0] not in _DIGITS[:10] and _ascii(self, "isidentifier").lower().strip(_DIGITS + "_") == ""
+    )
+
+
+def isascii(self: str) -> bool:
+    return all([ord(character) < 128 for character in self])
+
+
 def _ascii(text: str, method: str) -> str:
-    if any(ord(character) > 127 for character in text):
+    if not isascii(text):
         raise NotImplementedError(f"qdc does not support `{method}` of characters outside ASCII")
     return text
 

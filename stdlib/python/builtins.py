@@ -305,9 +305,9 @@ class str:
     from _formatting import format_fields as format
     from _formatting import format_percent as __mod__
     from _strings import (
-        capitalize, center, count, endswith, find, index, isdigit, join, ljust, lower, lstrip, partition,
-        removeprefix, removesuffix, replace, rfind, rjust, rpartition, rsplit, rstrip, split, startswith, strip, upper,
-        zfill,
+        capitalize, center, count, endswith, find, index, isascii, isdigit, isidentifier, join, ljust, lower, lstrip,
+        partition, removeprefix, removesuffix, replace, rfind, rjust, rpartition, rsplit, rstrip, split, startswith,
+        strip, upper, zfill,
     )  # fmt: skip
 
     _is_extensible = True

@@ -77,8 +77,7 @@ class EnumType(type):
     def __call__(cls, value, names=None, *, start: int = 1):
         if names is not None:
             return cls._from_names(value, names, start)
-        if _qdc.is_run_time(value):
-            _qdc.not_static(f"the value of a member of `{cls.__name__}`")
+        _qdc.require_known(value, f"the value of a member of `{cls.__name__}`")
         member = value if type(value) is cls else cls._find(value)
         member = cls._missing_(value) if member is None else member
         if member is None:

@@ -1,6 +1,6 @@
 """`qd.init` and its options. The device is chosen when a bundle is loaded, so only arithmetic and checks are set."""
 
-from _qdc import configure, note, str_of
+from _qdc import configure, is_run_time, note, str_of
 
 __all__ = [
     "init", "sync", "set_logging_level", "static_assert", "static_print", "cpu", "gpu", "x64", "x86_64", "arm64",
@@ -33,7 +33,9 @@ def set_logging_level(level: str) -> None:
 
 
 def static_assert(cond, msg: str | None = None) -> None:
-    if not cond:
+    if is_run_time(cond):
+        assert cond, msg  # The loader tests what depends on an extent. Any other run-time number is refused.
+    elif not cond:
         raise AssertionError("this static assertion does not hold" + ("" if msg is None else f": {msg}"))
 
 

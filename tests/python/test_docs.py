@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import qdc
 from check import QDC
 
 DOCS = Path(__file__).parents[2] / "docs"
 PRELUDE = "import quadrants as qd\n"
 # A module, and the session that uses it.
 EXAMPLE = re.compile(r"(?s)```python\n(.*?)```\n\n```pycon\n(.*?)```")
-PAGES = {name: (DOCS / f"{name}.md").read_text("utf-8") for name in ("data", "debugging", "language", "routines")}
+NAMES = ("composition", "data", "debugging", "language", "routines")
+PAGES = {name: (DOCS / f"{name}.md").read_text("utf-8") for name in NAMES}
 EXAMPLES = {f"{name}-{n}": it for name, page in PAGES.items() for n, it in enumerate(EXAMPLE.findall(page), 1)}
 
 
@@ -31,7 +33,8 @@ def test_every_block_of_code_is_an_example():
 
 def test_example(example, device):
     source, session = example
-    test = doctest.DocTestParser().get_doctest(session, {"np": np, **vars(device.load(source))}, "session", None, 0)
+    names = {"np": np, "qdc": qdc, "bundle": device.build(source), "arch": device.arch, **vars(device.load(source))}
+    test = doctest.DocTestParser().get_doctest(session, names, "session", None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted and not failed
 

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BLOCK_THREADS, Slot};
-use crate::{Family, Field, Log, Plan, Signature, Struct};
+use crate::{Extent, Family, Field, Formula, Log, Plan, Signature, Struct};
 
 /// Everything in a bundle but its code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
+    /// The numbers that are settled when the bundle is loaded.
+    pub formulas: Vec<Formula>,
     pub fields: Vec<Field>,
     pub entries: Vec<Entry>,
     pub structs: Vec<Struct>,
@@ -17,6 +19,13 @@ pub struct Index {
     pub log: Log,
     pub omissions: Vec<Omission>,
     pub usage: Vec<Usage>,
+}
+
+impl Index {
+    /// What a program may choose when it loads the bundle.
+    pub fn extents(&self) -> impl Iterator<Item = &Extent> {
+        self.formulas.iter().filter_map(Formula::as_extent)
+    }
 }
 
 /// An entry that one family's payloads have no code for.

@@ -6,6 +6,7 @@
 pub mod abi;
 mod file;
 mod fingerprint;
+mod formula;
 pub mod host;
 mod index;
 mod log;
@@ -18,6 +19,7 @@ mod types;
 mod validate;
 
 pub use file::*;
+pub use formula::*;
 pub use index::*;
 pub use log::*;
 pub use operation::*;

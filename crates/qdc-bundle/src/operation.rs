@@ -2,6 +2,8 @@
 //!
 //! Invariant: every operation is total. Where Python would raise, a plan has a test of its own.
 
+use std::fmt;
+
 use half::f16;
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,7 @@ use crate::Scalar;
 use crate::abi::Slot;
 
 /// What a slot holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Number {
     Int(i128),
     Real(f64),
@@ -28,8 +30,15 @@ impl Number {
         }
     }
 
+    pub(crate) fn real(self) -> f64 {
+        match self {
+            Int(int) => int as f64,
+            Real(real) => real,
+        }
+    }
+
     /// Rounds to a float type, and truncates and wraps to an integer type.
-    fn write(self, scalar: Scalar) -> Slot {
+    pub(crate) fn write(self, scalar: Scalar) -> Slot {
         match (self, scalar) {
             (Int(int), Scalar::F16) => Real(int as f64).write(scalar),
             (Int(int), Scalar::F32) => (int as f32).to_bits().into(),
@@ -39,6 +48,15 @@ impl Number {
             (Real(real), Scalar::F32) => (real as f32).to_bits().into(),
             (Real(real), Scalar::F64) => real.to_bits(),
             (Real(real), _) => Int(real as i128).write(scalar),
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Int(int) => write!(f, "{int}"),
+            Real(real) => write!(f, "{real:?}"),
         }
     }
 }
@@ -103,7 +121,7 @@ impl Operation {
         }
     }
 
-    fn on_integers(self, a: i128, b: i128, bits: u32) -> i128 {
+    pub(crate) fn on_integers(self, a: i128, b: i128, bits: u32) -> i128 {
         let (divisor, pattern) = (if b == 0 { 1 } else { b }, a as u64 & u64::MAX >> (u64::BITS - bits));
         let borrows = || a % divisor != 0 && (a < 0) != (b < 0);
         match self {
@@ -134,7 +152,7 @@ impl Operation {
         }
     }
 
-    fn on_reals(self, a: f64, b: f64) -> f64 {
+    pub(crate) fn on_reals(self, a: f64, b: f64) -> f64 {
         let borrows = || a % b != 0.0 && (a < 0.0) != (b < 0.0);
         let or_zero_like = |real: f64, model: f64| if real == 0.0 { 0f64.copysign(model) } else { real };
         match self {

@@ -104,6 +104,10 @@ pub enum Operand {
     },
     Constant(Slot),
     Register(u32),
+    /// The value that `Index::formulas[formula]` was given at load.
+    Formula {
+        formula: u32,
+    },
 }
 
 impl Plan {

@@ -122,7 +122,10 @@ pub struct Field {
     /// Whether the source exports it. Other fields are the private state of its kernels.
     pub exported: bool,
     pub element: Element,
+    /// Its shape while every extent has its default.
     pub shape: Vec<u32>,
+    /// For each axis, the one of `Index::formulas` that gives its length at load, unless that is fixed.
+    pub formulas: Vec<Option<u32>>,
     /// For each axis, the index that the source gives to its first element.
     pub offset: Vec<i32>,
 }

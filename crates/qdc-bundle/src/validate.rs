@@ -1,10 +1,12 @@
 //! The rules that let a loader use an index without checking it again:
 //!
 //! - An element has at most two axes, none of them empty, and its size fits in an `i32`.
-//! - A field's axes are no longer than [`MAX_EXTENT`], and its size fits in an `isize`.
-//! - No two entries have the same name, nor do two fields.
+//! - A field's axes are no longer than [`MAX_EXTENT`], its indices fit in an `i32`, and its size fits in an `isize`.
+//! - A formula refers only to those before it. With each extent at its default, they give the fields their shapes.
+//! - No two entries have the same name, nor do two fields or two extents.
 //! - A step names a task, a register, a message or a step that exists, and a message is given all its numbers. Each
-//!   operand names a field, parameter, component, axis, register or scratch offset that exists and is of the right kind.
+//!   operand names a field, formula, parameter, component, axis, register or scratch offset that exists and is of the
+//!   right kind.
 //! - A plan gives one operand for each scalar of its results.
 //! - A struct holds only those before it, and an entry names only structs that exist.
 //! - The log's field has the size that [`Log`] states.
@@ -12,7 +14,7 @@
 use std::collections::HashSet;
 
 use crate::abi::MAX_EXTENT;
-use crate::{Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Step, Struct};
+use crate::{Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct};
 
 type Verdict = Result<(), String>;
 
@@ -22,7 +24,8 @@ pub(crate) fn index(index: &Index) -> Verdict {
     for each in &index.fields {
         field(each).map_err(|fault| format!("field `{}` {fault}", each.name))?;
     }
-    let is_log = |field: &Field| field.element == Scalar::U32.into() && field.shape == [Log::WORDS];
+    formulas(index)?;
+    let is_log = |it: &Field| it.element == Scalar::U32.into() && it.shape == [Log::WORDS] && it.formulas == [None];
     if index.log.field.is_some_and(|field| !index.fields.get(field as usize).is_some_and(is_log)) {
         return Err("the log has no field of the right size".into());
     }
@@ -33,6 +36,21 @@ pub(crate) fn index(index: &Index) -> Verdict {
         entry(index, each).map_err(|fault| format!("entry `{}` {fault}", each.signature.name))?;
     }
     Ok(())
+}
+
+fn formulas(index: &Index) -> Verdict {
+    unique("extents", index.extents().map(|extent| &extent.name))?;
+    let are_below = |end: usize, used: &[u32]| used.iter().all(|&position| (position as usize) < end);
+    if let Some((_, formula)) = index.formulas.iter().enumerate().find(|(at, it)| !are_below(*at, it.operands())) {
+        return Err(format!("the formula {formula:?} uses one that does not come before it"));
+    }
+    let used: Vec<_> = index.fields.iter().flat_map(|field| &field.formulas).flatten().copied().collect();
+    if !are_below(index.formulas.len(), &used) {
+        return Err("the shape of a field uses a formula that does not exist".into());
+    }
+    let mut fields = index.fields.clone();
+    Solution::new(&index.formulas, &[], &mut fields)?;
+    if fields == index.fields { Ok(()) } else { Err("the shape of a field is not what its formulas give".into()) }
 }
 
 fn unique<'a>(what: &str, mut names: impl Iterator<Item = &'a String>) -> Verdict {
@@ -57,13 +75,19 @@ fn element(element: &Element) -> Verdict {
     Ok(())
 }
 
-fn field(field: &Field) -> Verdict {
+pub(crate) fn field(field: &Field) -> Verdict {
     element(&field.element)?;
     if field.shape.iter().any(|&n| n as usize > MAX_EXTENT) || size_bound(&field.element, &field.shape).is_none() {
         return Err(format!("has the shape {:?}, which is too large", field.shape));
     }
     if field.offset.len() != field.shape.len() {
         return Err(format!("has {} axes but {} offsets", field.shape.len(), field.offset.len()));
+    }
+    if field.formulas.len() != field.shape.len() {
+        return Err(format!("has {} axes but {} formulas", field.shape.len(), field.formulas.len()));
+    }
+    if field.offset.iter().zip(&field.shape).any(|(first, &length)| first.checked_add_unsigned(length).is_none()) {
+        return Err(format!("has the shape {:?} from {:?}, so its indices overflow", field.shape, field.offset));
     }
     Ok(())
 }
@@ -123,6 +147,7 @@ fn exists(index: &Index, entry: &Entry, operand: Operand) -> bool {
         Operand::Field { field } => (field as usize) < index.fields.len(),
         Operand::Scratch { offset } => offset <= entry.plan.scratch_bytes,
         Operand::Constant(_) => true,
+        Operand::Formula { formula } => (formula as usize) < index.formulas.len(),
         Operand::Register(register) => register < entry.plan.registers,
     }
 }

@@ -18,12 +18,19 @@ fn index() -> Index {
         Operand::Scratch { offset: 0 },
     ];
     let returns = Returns::One(Scalar::F64.into());
+    let formulas = vec![
+        Formula::Extent(Extent { name: "n".into(), default: 3 }),
+        Formula::Int(2),
+        Formula::Apply(Operation::Add, [0, 1]),
+    ];
     Index {
+        formulas,
         fields: vec![Field {
             name: "grid".into(),
             exported: true,
             element: vector,
             shape: vec![4, 5],
+            formulas: vec![None, Some(2)],
             offset: vec![0, -2],
         }],
         entries: vec![Entry {
@@ -117,6 +124,14 @@ fn each_rule_of_the_index_is_enforced() {
     refused("two entries", |index| index.entries.push(index.entries[0].clone()));
     refused("too large", |index| index.fields[0].shape = vec![1 << 31, 1]);
     refused("too large", |index| index.fields[0].shape = vec![0, 1 << 30, 1 << 30, 1 << 30]);
+    refused("indices overflow", |index| index.fields[0].offset[0] = i32::MAX);
+    refused("two extents", |index| index.formulas.push(index.formulas[0].clone()));
+    refused("does not come before", |index| index.formulas[1] = Formula::Convert(Scalar::I32, 1));
+    refused("formula that does not exist", |index| index.fields[0].formulas[0] = Some(3));
+    refused("`assert 0` does not hold", |index| index.formulas.extend([Formula::Int(0), Formula::Assert(3, None)]));
+    refused("1 formulas", |index| index.fields[0].formulas.truncate(1));
+    refused("not what its formulas give", |index| index.formulas[1] = Formula::Int(3));
+    refused("`n + 0.0` is 3.0", |index| index.formulas[1] = Formula::Real(0));
     for shape in [vec![0], vec![1, 1, 1], vec![u32::MAX, u32::MAX]] {
         refused("element", |index| index.entries[0].signature.params[1].element.shape = shape);
     }
@@ -145,6 +160,7 @@ fn each_rule_of_the_index_is_enforced() {
         Operand::Extent { param: 1, axis: 1 },
         Operand::Field { field: 1 },
         Operand::Scratch { offset: 9 },
+        Operand::Formula { formula: 3 },
     ] {
         let steps = vec![Step::Launch { task: 0, args: vec![operand] }];
         refused(&format!("{operand:?}"), |index| index.entries[0].plan.steps = steps);

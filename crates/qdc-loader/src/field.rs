@@ -16,7 +16,7 @@ pub struct Field {
 
 impl Field {
     pub(crate) fn allocate(field: qdc_bundle::Field, gpu: Option<&Arc<Gpu>>) -> Result<Self, Error> {
-        let qdc_bundle::Field { name, exported, element, shape, offset } = field;
+        let qdc_bundle::Field { name, exported, element, shape, offset, .. } = field;
         let shape = shape.into_iter().map(|extent| extent as usize).collect();
         Ok(Self { array: Array::allocate(Some(name), element, shape, gpu)?, offset: offset.into(), exported })
     }

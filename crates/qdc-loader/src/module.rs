@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::{fmt, ops};
 
 use memmap2::Mmap;
-use qdc_bundle::{Bundle, Index};
+use qdc_bundle::{Bundle, Index, Solution};
 
 use crate::choice::{CPU_NAME, Engine};
 use crate::console::Console;
@@ -23,6 +23,7 @@ use crate::{Arch, Array, Element, Entry, Error, Field, Options, Stream, Value, V
 pub(crate) struct Instance {
     pub(crate) entries: Vec<qdc_bundle::Entry>,
     pub(crate) fields: Vec<Field>,
+    pub(crate) solution: Solution,
     pub(crate) engine: Engine,
     pub(crate) temporaries: Temporaries,
     pub(crate) console: Console,
@@ -77,12 +78,13 @@ impl Module {
     pub unsafe fn from_bytes_with(bytes: &[u8], options: &Options) -> Result<Self, Error> {
         let bundle = Bundle::parse(bytes)?;
         let engine = Engine::choose(&bundle, options)?;
-        let Index { fields, entries, log, .. } = bundle.into_index();
+        let Index { formulas, mut fields, entries, log, .. } = bundle.into_index();
+        let solution = Solution::new(&formulas, &options.extents, &mut fields).map_err(Error::InvalidOption)?;
         let fields = fields.into_iter().map(|field| Field::allocate(field, engine.gpu()));
         let fields: Vec<_> = fields.collect::<Result<_, _>>()?;
         let console = Console::new(log, &entries, &fields, options.printer.clone());
         let temporaries = Temporaries::new(engine.gpu());
-        Ok(Self { instance: Arc::new(Instance { entries, fields, engine, temporaries, console }) })
+        Ok(Self { instance: Arc::new(Instance { entries, fields, solution, engine, temporaries, console }) })
     }
 
     /// The kernel or routine of that name. In a loop, keep the result rather than search again.
@@ -109,6 +111,19 @@ impl Module {
     /// Every exported field, in the bundle's order.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         self.instance.fields.iter().filter(|field| field.exported).cloned()
+    }
+
+    /// The value that the extent of that name was given at load.
+    pub fn extent(&self, name: &str) -> Result<usize, Error> {
+        self.extents().find(|&(extent, _)| extent == name).map(|(_, value)| value).ok_or_else(|| {
+            let names = list(self.extents().map(|(name, _)| name));
+            Error::NotFound(format!("the bundle has no extent `{name}`; it has {names}"))
+        })
+    }
+
+    /// The name and the value of every extent, in the bundle's order.
+    pub fn extents(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.instance.solution.extents().iter().map(|(name, value)| (name.as_str(), *value))
     }
 
     /// A new array of zeros on the module's device, with elements of type `T`. Every module on that device and stream

@@ -81,6 +81,7 @@ pub struct Options {
     pub(crate) cpu_system: Option<qdc_bundle::System>,
     threads: Option<usize>,
     pub(crate) printer: Printer,
+    pub(crate) extents: Vec<(String, usize)>,
 }
 
 impl Options {
@@ -133,6 +134,13 @@ impl Options {
     /// else [`thread::available_parallelism`].
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
+    }
+
+    /// Sets one of the extents that the source declares with `qdc.compose.extent`, and so the shapes of the fields that
+    /// depend on it. An extent that is not set has its default.
+    pub fn extent(mut self, name: impl Into<String>, value: usize) -> Self {
+        self.extents.push((name.into(), value));
+        self
     }
 
     /// Takes the text of `print` in place of standard output. It runs on the calling thread, before the call returns,

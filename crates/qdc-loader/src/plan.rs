@@ -145,6 +145,7 @@ impl<M: Machine> Frame<'_, '_, M> {
             Operand::Field { field } => self.instance.fields[field as usize].memory().address(),
             Operand::Scratch { offset } => self.machine.scratch_address() + Slot::from(offset),
             Operand::Constant(slot) => slot,
+            Operand::Formula { formula } => self.instance.solution.slot(formula),
             Operand::Register(register) => self.registers[register as usize],
         }
     }

@@ -26,6 +26,7 @@ pub(crate) struct Bundle {
 #[pymethods]
 impl Bundle {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "these are the options of `qdc.load`")]
     fn new(
         py: Python<'_>,
         path: PathBuf,
@@ -34,6 +35,7 @@ impl Bundle {
         threads: Option<i64>,
         device: Option<i64>,
         stream: Option<usize>,
+        extents: Vec<(String, i64)>,
     ) -> PyResult<Self> {
         let mut options = Options::new().printer(gil::print);
         if arch != "auto" {
@@ -58,6 +60,9 @@ impl Bundle {
         if let Some(threads) = threads {
             options = options.threads(count("threads", threads)?);
         }
+        for (name, value) in extents {
+            options = options.extent(&name, count(&name, value)?);
+        }
         // SAFETY: `qdc.load` tells its caller to trust the bundle, as they would an extension module.
         let module = py.detach(|| unsafe { Module::load_with(path, &options) }).map_err(exception)?;
         Ok(Self { device: Arc::new(Device::of(&module, stream.is_some())), module })
@@ -78,6 +83,10 @@ impl Bundle {
     fn device(&self) -> (String, &str, Option<&'static str>, usize) {
         let module = &self.module;
         (module.arch().to_string(), module.device_name(), module.cpu_level().map(VectorLevel::name), module.threads())
+    }
+
+    fn extents(&self) -> Vec<(&str, usize)> {
+        self.module.extents().collect()
     }
 
     fn zeros(&self, shape: Vec<i64>, dtype: &Bound<PyArrayDescr>) -> PyResult<Array> {

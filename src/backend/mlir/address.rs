@@ -45,7 +45,8 @@ impl<'c> Emitter<'c> {
         })
     }
 
-    pub fn field(&self, field @ Field { shape, width, .. }: &Field, address: Value<'c>) -> Buffer<'c> {
+    pub fn field(&self, field: &Field, address: Value<'c>) -> Buffer<'c> {
+        let (shape, width) = (field.fixed_shape().expect("a task's fields have fixed shapes"), &field.width);
         let extents = shape.iter().map(|&extent| Some(self.number(Type::INDEX, extent.into()))).collect();
         let scalars = shape.iter().chain([width]).try_fold(1i32, |all, &axis| all.checked_mul(axis.try_into().ok()?));
         Buffer { ty: field.ty(), address: Some(address), extents, is_small: scalars.is_some() }

@@ -1,7 +1,7 @@
 //! The two ways to make a call: through the loader, as a user's program does, or on the interpreter.
 
 use itertools::Itertools;
-use qdc_bundle::{Bundle, Family, Field, ParamKind, Signature};
+use qdc_bundle::{Bundle, Family, Field, Index, ParamKind, Signature, Solution};
 use qdc_loader::{Arg, Options};
 
 use super::arguments::Call;
@@ -14,7 +14,7 @@ use crate::ir::{self, Scalar};
 
 pub enum Engine {
     Loader { module: qdc_loader::Module, fields: Vec<Field> },
-    Interpreter { module: ir::Module, compilation: Compilation },
+    Interpreter { module: ir::Module, compilation: Box<Compilation>, solution: Solution },
 }
 
 fn refusal(error: impl Into<qdc_loader::Error>) -> Box<Diagnostic> {
@@ -24,15 +24,28 @@ fn refusal(error: impl Into<qdc_loader::Error>) -> Box<Diagnostic> {
 
 impl Engine {
     /// With no `family`, the loader chooses.
-    pub fn load(file: &[u8], family: Option<Family>) -> Outcome<Self> {
+    pub fn load(file: &[u8], family: Option<Family>, extents: &[(String, usize)]) -> Outcome<Self> {
         let options = match family {
             Some(family) => Options::new().arch(family.name().parse::<qdc_loader::Arch>().map_err(refusal)?),
             None => Options::new(),
         };
-        let fields = Bundle::parse(file).map_err(refusal)?.into_index().fields;
+        let options = extents.iter().fold(options, |options, (name, value)| options.extent(name, *value));
+        let Index { formulas, mut fields, .. } = Bundle::parse(file).map_err(refusal)?.into_index();
+        Solution::new(&formulas, extents, &mut fields).map_err(|fault| failure("bad-extent", fault))?;
         // SAFETY: the user has asked for this code to be run.
         let module = unsafe { qdc_loader::Module::from_bytes_with(file, &options) }.map_err(refusal)?;
         Ok(Self::Loader { module, fields })
+    }
+
+    pub fn interpreter(module: ir::Module, mut compilation: Compilation, extents: &[(String, usize)]) -> Outcome<Self> {
+        let solution = Solution::new(&compilation.formulas, extents, &mut compilation.fields);
+        let solution = solution.map_err(|fault| failure("bad-extent", fault))?;
+        for Field { name, element, shape, .. } in &compilation.fields {
+            let size = full_shape(shape, element).iter().product::<usize>() * element.scalar.bytes();
+            let refuse = |_| failure("cannot-run", format!("cannot allocate {size} bytes for field `{name}`"));
+            Vec::<u8>::new().try_reserve_exact(size).map_err(refuse)?;
+        }
+        Ok(Self::Interpreter { module, compilation: compilation.into(), solution })
     }
 
     pub fn signature(&self, name: &str) -> Outcome<Signature> {
@@ -47,9 +60,8 @@ impl Engine {
 
     pub fn fields(&self) -> Vec<Field> {
         match self {
-            Self::Loader { fields, .. } | Self::Interpreter { compilation: Compilation { fields, .. }, .. } => {
-                fields.clone()
-            }
+            Self::Loader { fields, .. } => fields.clone(),
+            Self::Interpreter { compilation, .. } => compilation.fields.clone(),
         }
     }
 
@@ -63,7 +75,9 @@ impl Engine {
         }
         match self {
             Self::Loader { module, fields } => launch(module, fields, signature, call).map_err(refusal),
-            Self::Interpreter { module, compilation } => interpret(module, compilation, signature, call),
+            Self::Interpreter { module, compilation, solution } => {
+                interpret(module, compilation, solution, signature, call)
+            }
         }
     }
 }
@@ -105,6 +119,7 @@ fn launch(
 fn interpret(
     module: &ir::Module,
     compilation: &Compilation,
+    solution: &Solution,
     signature: &Signature,
     call: &mut Call,
 ) -> Outcome<Vec<Tensor>> {
@@ -113,9 +128,11 @@ fn interpret(
         contents.inspect(|contents| array.bytes.copy_from_slice(contents.bytes()));
         array
     };
-    let fields = module.fields.values().zip(&call.fields);
+    let fields = compilation.fields.iter().zip(&call.fields);
     let mut arrays = fields
-        .map(|(field, given)| array(&field.name, field.scalar, field.width, field.shape.clone(), given.as_ref()))
+        .map(|(Field { name, element, shape, .. }, given)| {
+            array(name, element.scalar, element.width() as u32, shape.clone(), given.as_ref())
+        })
         .collect_vec();
     let (mut args, mut homes) = (Vec::new(), vec![None; call.tensors.len()]);
     for (param, &position) in signature.params.iter().zip(&call.params) {
@@ -142,7 +159,7 @@ fn interpret(
         Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
         Fault::Failed(failed) => failure("failed", failed),
     };
-    let mut host = Host { log: &compilation.log, print: &mut |text| _ = report::print(text) };
+    let mut host = Host { log: &compilation.log, solution, print: &mut |text| _ = report::print(text) };
     let mut scalars = &interp::call(module, function, &args, &mut arrays, &mut host).map_err(explain)?[..];
 
     let fields = call.fields.iter_mut().enumerate().filter_map(|(home, contents)| Some((home, contents.as_mut()?)));

@@ -31,6 +31,9 @@ pub struct Args {
     /// Where to run it
     #[arg(long, value_enum, default_value = "cpu")]
     arch: Arch,
+    /// Set one of the module's extents
+    #[arg(long, value_name = "NAME=N", value_parser = extent)]
+    extent: Vec<(String, usize)>,
     /// Save the written arrays, the fields and the results in DIR, as .npy files
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -89,16 +92,16 @@ impl Args {
                     "--arch interp, -I, -D, --fp and --debug need a module, not a bundle",
                 ));
             }
-            Engine::load(&file, self.arch.family())?
+            Engine::load(&file, self.arch.family(), &self.extent)?
         } else {
             let mut compilation = self.options.compile(&self.input, reporter)?;
             compilation.fields.iter_mut().for_each(|field| field.exported |= self.private_fields);
             if self.arch == Arch::Interp {
                 let targets = [Family::Cpu, Family::Cuda].map(Target::of_family).concat();
-                Engine::Interpreter { module: compilation.ir(self.stage, &targets)?, compilation }
+                Engine::interpreter(compilation.ir(self.stage, &targets)?, compilation, &self.extent)?
             } else {
                 let targets = self.arch.family().map(Target::of_family).unwrap_or_default();
-                Engine::load(&compilation.bundle(&targets, &reporter.sources)?.0, self.arch.family())?
+                Engine::load(&compilation.bundle(&targets, &reporter.sources)?.0, self.arch.family(), &self.extent)?
             }
         };
         let (signature, fields) = (engine.signature(&self.entry)?, engine.fields());
@@ -109,6 +112,11 @@ impl Args {
         }
         report::print(results.iter().map(|result| format!("{result}\n")).collect::<String>())
     }
+}
+
+fn extent(text: &str) -> Result<(String, usize), &'static str> {
+    let (name, value) = assignment(text)?;
+    Ok((name, value.trim().parse().map_err(|_| "an extent is a whole number, and cannot be negative")?))
 }
 
 fn save(folder: &Path, signature: &Signature, fields: &[Field], call: &Call, results: &[Tensor]) -> Outcome {

@@ -10,10 +10,12 @@ use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::staged::{Array, ArrayType, Axes, MAX_RANK, Storage};
 use crate::frontend::value::Value;
+use crate::ir::Size;
 
 const UNPLACED: &str = "unplaced-field";
 
 pub static NATIVES: &[Native] = &[
+    Native::new("extent", 2, |this, args| this.text(&args[0]).and_then(|name| this.declare_extent(name, &args[1]))),
     Native::new("new_array", 6, new_array),
     Native::new("place", 4, place),
     Native::new("refuse_placement", 2, refuse_placement),
@@ -87,8 +89,9 @@ fn unplaced<'v>(this: &Interpreter, value: &'v Value) -> Result<&'v Rc<Array>> {
 fn place(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let (array, shape) = (unplaced(this, &args[0])?, this.iterate(&args[1])?);
     let axes = axes(this, shape.len(), &args[2], &args[3])?;
-    let extents = shape.iter().map(|extent| this.known_size(extent, "the length of an axis", i32::MAX as usize));
-    let extents: Vec<u32> = extents.map_ok(|extent| extent as u32).try_collect()?;
+    let sizes: Vec<_> = shape.iter().map(|length| this.size(length)).try_collect()?;
+    let extents = sizes.iter().map(|&size| this.output.formulas.default_length(size));
+    let extents: Vec<_> = extents.try_collect().or_else(|fault| this.fail("value", fault))?;
     let size = (array.element.width() * array.scalar.bytes()) as i64;
     if extents.iter().try_fold(size, |size, &extent| size.checked_mul(extent.into())).is_none() {
         return this.fail("value", "this array is larger than any memory");
@@ -96,7 +99,7 @@ fn place(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     if axes.offset.iter().zip(&extents).any(|(first, &extent)| first.checked_add_unsigned(extent).is_none()) {
         return this.fail("value", "with this offset, the field's indices do not fit in `i32`");
     }
-    *array.axes.borrow_mut() = Ok(Axes { extents: Some(extents), ..axes });
+    *array.axes.borrow_mut() = Ok(Axes { extents: Some(sizes), ..axes });
     Ok(Value::None)
 }
 
@@ -118,9 +121,11 @@ fn window(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
         ty.axes.extents = None;
         return this.window(array, &args[1], &args[2]).and_then(|buffer| this.array_in(ty, buffer));
     }
-    let whole_length = ty.axes.extents.as_ref().map_or(0, |extents| extents[0] as usize);
+    let whole_length = ty.axes.extents.as_ref().map_or(Value::Int(0), |extents| extents[0].into());
+    let whole_length = this.known_int(&whole_length, "the length of an array that a module makes a view of")? as usize;
     let start = this.known_size(&args[1], "the start of a view", whole_length)?;
-    ty.axes.extents = Some(vec![this.known_size(&args[2], "the size of a view", whole_length - start)? as u32]);
+    ty.axes.extents =
+        Some(vec![Size::Fixed(this.known_size(&args[2], "the size of a view", whole_length - start)? as u32)]);
     let storage = match &array.storage {
         Storage::Window { whole, start: outer } => {
             Storage::Window { whole: whole.clone(), start: outer + start as u32 }

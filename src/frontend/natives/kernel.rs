@@ -48,7 +48,9 @@ pub static NATIVES: &[Native] = &[
 
 fn make_static(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     match args {
-        _ if args.iter().any(Value::is_run_time) => this.not_static("the argument of `qd.static`"),
+        _ if let Some(open) = args.iter().find(|it| it.is_run_time()) => {
+            this.not_known(open, "the argument of `qd.static`")
+        }
         [one] => this.read(one.clone()),
         _ => Ok(Value::tuple(args.to_vec())),
     }

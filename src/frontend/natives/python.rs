@@ -16,6 +16,10 @@ use crate::ir::Scalar;
 pub static NATIVES: &[Native] = &[
     Native::new("is_poison", 1, |_, args| Ok(Value::Bool(matches!(args[0], Value::Poison(_))))),
     Native::new("not_static", 1, |this, args| this.text(&args[0]).and_then(|what| this.not_static(&what))),
+    Native::new("require_known", 2, |this, args| match this.read(args[0].clone())? {
+        open if open.is_run_time() => this.text(&args[1]).and_then(|what| this.not_known(&open, &what)),
+        _ => Ok(Value::None),
+    }),
     Native::new("remember", 3, |this, args| this.remember(&args[0], args[1].clone(), args[2].clone()).map(none)),
     Native::new("beside", 2, |this, args| this.call_beside(&args[0], &args[1])),
     // Classes and objects.
@@ -48,7 +52,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("make_slice", 3, make_slice),
     // Text.
     Native::new("repr", 1, |this, args| match args[0].is_run_time() {
-        true => this.not_static("the argument of `repr`"),
+        true => this.not_known(&args[0], "the argument of `repr`"),
         false => this.repr(&args[0]).map(Value::str),
     }),
     Native::new("str_of", 1, |this, args| this.text(&args[0]).map(Value::str)),
@@ -61,10 +65,12 @@ pub static NATIVES: &[Native] = &[
     Native::new("to_f32", 1, |this, args| real(this, &args[0]).map(|real| Value::Float((real as f32).into()))),
     Native::new("truncate", 1, |this, args| match &args[0] {
         number @ Value::Number(_) if this.stage.is_routine() => this.routine_convert(number, Scalar::I64),
+        &Value::Formula(formula) => this.convert_formula(formula, Scalar::I64).map(Value::Formula),
         other => this.truncate(real(this, other)?),
     }),
     Native::new("real", 1, |this, args| match &args[0] {
         number @ Value::Number(_) if this.stage.is_routine() => this.routine_convert(number, Scalar::F64),
+        &Value::Formula(formula) => this.convert_formula(formula, Scalar::F64).map(Value::Formula),
         other => real(this, other).map(Value::Float),
     }),
     Native::new("libm", 2, math_function).variadic(),
@@ -82,6 +88,7 @@ fn real(this: &Interpreter, value: &Value) -> Result<f64> {
             "Python's own functions run while compiling, but this number is not known until the kernel runs",
             "use the function of the same name in `qd` or `qd.math`",
         ),
+        Value::Formula(_) => this.not_known(value, "this argument"),
         _ => value.as_float().map_or_else(|| this.expected("a number", value), Ok),
     }
 }
@@ -137,6 +144,9 @@ fn math_function(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let name = this.text(&args[0])?;
     if this.stage.is_routine() && args[1..].iter().any(Value::is_run_time) {
         return this.routine_math(&name, &args[1..]);
+    }
+    if args[1..].iter().any(Value::is_run_time) && !args[1..].iter().any(Value::is_emitted) {
+        return this.math_operation(&name, &args[1..]).and_then(|it| this.defer_on_reals(it, &args[1..]));
     }
     let reals: Vec<_> = args[1..].iter().map(|argument| real(this, argument)).try_collect()?;
     let result = dispatch!(name.as_str(), &reals[..];

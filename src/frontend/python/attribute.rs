@@ -36,6 +36,7 @@ impl Interpreter<'_> {
             Value::Instance(instance) => return Ok(instance.class.clone()),
             Value::Class(class) if let Some(metaclass) = &class.metaclass => return Ok(metaclass.clone()),
             Value::Poison(_) | Value::Deferred(_) => return self.expected("a value", value),
+            Value::Formula(formula) => return self.class_of(&formula.example()),
             Value::Bool(_) => ("builtins", "bool"),
             Value::Int(_) => ("builtins", "int"),
             Value::Float(_) => ("builtins", "float"),

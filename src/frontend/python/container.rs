@@ -160,7 +160,7 @@ impl Interpreter<'_> {
             Value::Tuple(items) => {
                 Key::Tuple(items.iter().map(|item| self.nested(|this| this.key(item))).try_collect()?)
             }
-            Value::Number(_) => return self.not_static("a dict's key"),
+            Value::Number(_) | Value::Formula(_) => return self.not_known(value, "a dict's key"),
             Value::Array(array) if !array.belongs_to_module() => return self.not_static("a dict's key"),
             Value::Instance(instance) if instance.class.member("__eq__").is_some() => {
                 // A class of `stdlib/` can name a value that is equal to others just when its instance is.
@@ -189,7 +189,7 @@ impl Interpreter<'_> {
     pub fn known_int(&self, value: &Value, what: &str) -> Result<i128> {
         match value.as_int() {
             Some(value) => Ok(value),
-            None if value.is_run_time() => self.not_static(what),
+            None if value.is_run_time() => self.not_known(value, what),
             None => self.expected(&format!("an integer as {what}"), value),
         }
     }

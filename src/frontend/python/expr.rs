@@ -39,6 +39,7 @@ impl Interpreter<'_> {
     pub fn read(&mut self, held: Value) -> Result<Value> {
         match self.resolve(held, None)? {
             Value::Place(place) => self.load(&place),
+            ref value if self.stage.is_routine() && value.first_formula().is_some() => self.emit_formulas(value),
             ref value if let Some(it) = value.as_struct().filter(|_| value.is_place()) => {
                 self.map_struct(&it.class, it.attributes.pairs(), Self::read)
             }

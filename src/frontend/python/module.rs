@@ -21,6 +21,8 @@ use crate::frontend::value::Value;
 use crate::frontend::{Options, natives, source};
 
 static STDLIB: Dir = include_dir!("$CARGO_MANIFEST_DIR/stdlib");
+/// `qdc.compose` is the Python package's own file, so that a source means the same to CPython.
+const COMPOSE: &[u8] = include_bytes!("../../../crates/qdc-python/python/qdc/compose.py");
 
 pub struct Module {
     pub name: String,
@@ -272,6 +274,7 @@ impl Interpreter<'_> {
             let stem = folder.join(name);
             for (path, folder) in [(stem.join("__init__.py"), Some(stem.clone())), (stem.with_extension("py"), None)] {
                 let bytes = match is_stdlib {
+                    true if path == Path::new("python/qdc/compose.py") => Some(COMPOSE.to_vec()),
                     true => STDLIB.get_file(&path).map(|file| file.contents().to_vec()),
                     false if folder.as_ref().is_some_and(|folder| !self.files.is_folder(folder)) => None,
                     false => self.read_file(&path)?,

@@ -7,6 +7,7 @@ use ruff_python_ast::{CmpOp, Operator, UnaryOp};
 
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
+use crate::frontend::staged::TESTED_EXTENT;
 use crate::frontend::value::Value;
 use crate::ir::ScalarOp;
 
@@ -19,6 +20,8 @@ impl Interpreter<'_> {
             Value::Str(text) => Ok(!text.is_empty()),
             Value::Tuple(_) | Value::List(_) | Value::Dict(_) => Ok(self.length(value)?.as_int() != Some(0)),
             Value::Matrix(_) => self.ambiguous_condition(value),
+            &Value::Formula(it) if self.frame.module.is_stdlib => self.set_at_load("not-static", it, "this argument"),
+            &Value::Formula(it) => self.set_at_load(TESTED_EXTENT, it, "this test"),
             Value::Number(_) if self.frame.module.is_stdlib || self.stage.is_static => self.not_static("this argument"),
             Value::Number(_) => self.fail_with(
                 "not-static",
@@ -61,7 +64,7 @@ impl Interpreter<'_> {
             return Ok(result);
         }
         let (left, right) = (left.plain().clone(), right.plain().clone());
-        if is_arithmetic(&left, &right) {
+        if self.is_arithmetic(&left, &right) {
             match scalar_op(op) {
                 Some(ScalarOp::Div) => return self.divide(left, right),
                 Some(op) => return self.apply(op, &[left, right]),
@@ -79,8 +82,9 @@ impl Interpreter<'_> {
             }
             (Operator::Mult, sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_)), times)
             | (Operator::Mult, times, sequence @ (Value::Tuple(_) | Value::List(_) | Value::Str(_)))
-                if let Some(times) = times.as_int() =>
+                if times.as_int().is_some() || (times.is_scalar() && times.is_run_time()) =>
             {
+                let times = self.known_int(times, "the number of repetitions")?;
                 let items = self.items(sequence)?;
                 let length = usize::try_from(times.max(0)).unwrap_or(usize::MAX).saturating_mul(items.len());
                 self.spend(length)?;
@@ -123,6 +127,13 @@ impl Interpreter<'_> {
             {
                 return self.not_static("a field that is compared");
             }
+            CmpOp::Is | CmpOp::IsNot
+                if let (open @ Value::Formula(_), other) | (other, open @ Value::Formula(_)) = (&left, &right)
+                    && other.is_scalar()
+                    && !open.is(other) =>
+            {
+                return self.not_known(open, "an operand of `is`");
+            }
             CmpOp::Is | CmpOp::IsNot => return Ok(Value::Bool(left.is(&right) == (op == CmpOp::Is))),
             CmpOp::In | CmpOp::NotIn => return Ok(Value::Bool(self.contains(&right, &left)? == (op == CmpOp::In))),
             CmpOp::Gt => return self.compare(CmpOp::Lt, right, left),
@@ -143,7 +154,7 @@ impl Interpreter<'_> {
             }
         }
         let (left, right) = (left.plain().clone(), right.plain().clone());
-        if is_arithmetic(&left, &right) {
+        if self.is_arithmetic(&left, &right) {
             return self.apply(scalar_op, &[left, right]);
         }
         Ok(Value::Bool(match op {
@@ -157,7 +168,11 @@ impl Interpreter<'_> {
     }
 
     fn equals(&mut self, left: &Value, right: &Value) -> Result<bool> {
-        self.holds(CmpOp::Eq, left, right)
+        match [left, right].map(|item| self.formula_behind(item)) {
+            // So that a routine can compare shapes, as a kernel can.
+            [Some(a), Some(b)] if a == b && !a.kind.is_float() => Ok(true),
+            _ => self.holds(CmpOp::Eq, left, right),
+        }
     }
 
     fn holds(&mut self, op: CmpOp, left: &Value, right: &Value) -> Result<bool> {
@@ -242,6 +257,15 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
+    /// Beside a vector, or a kernel's run-time number, a list or a tuple counts as a vector.
+    fn is_arithmetic(&self, left: &Value, right: &Value) -> bool {
+        let lifts =
+            |it: &Value| matches!((it, self.stage.is_routine()), (Value::Matrix(_), _) | (Value::Number(_), false));
+        (left.is_numeric() && right.is_numeric())
+            || (lifts(left) && right.is_sequence())
+            || (lifts(right) && left.is_sequence())
+    }
+
     fn bad_operands<T>(&self, symbol: &str, left: &Value, right: &Value) -> Result<T> {
         self.fail("type", format!("`{symbol}` cannot take {} and {}", left.describe(), right.describe()))
     }
@@ -268,10 +292,4 @@ pub fn scalar_op(op: Operator) -> Option<ScalarOp> {
 
 fn is_instance(value: &Value) -> bool {
     matches!(value, Value::Instance(_))
-}
-
-/// Beside a vector or a run-time number, a list or a tuple counts as a vector.
-fn is_arithmetic(left: &Value, right: &Value) -> bool {
-    let lifts = |a: &Value, b: &Value| matches!(a, Value::Matrix(_) | Value::Number(_)) && b.is_sequence();
-    (left.is_numeric() && right.is_numeric()) || lifts(left, right) || lifts(right, left)
 }

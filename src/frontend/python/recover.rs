@@ -15,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::{Dialect, Interpreter};
 use crate::frontend::scope::ScopeKind;
+use crate::frontend::staged::TESTED_EXTENT;
 use crate::frontend::syntax::{Survey, is_path};
 use crate::frontend::value::{Decorator, Definition, Function, Value};
 
@@ -51,7 +52,8 @@ impl Interpreter<'_> {
         let survey = Survey::of(std::slice::from_ref(stmt));
         let is_top_level = matches!(self.frame.scope.kind, ScopeKind::Module);
         // What the entry module raises would stop Python too. A package may raise only because its set-up has not run.
-        let ends_module = error.code == "raised" && self.imports.is_entry(&self.frame.module);
+        let ends_module =
+            error.code == TESTED_EXTENT || error.code == "raised" && self.imports.is_entry(&self.frame.module);
         if survey.returns || ends_module || (!is_top_level && !self.can_postpone(&error)) {
             return Err(error);
         }
@@ -69,7 +71,9 @@ impl Interpreter<'_> {
     }
 
     fn can_postpone(&self, error: &Diagnostic) -> bool {
-        !self.stage.is_open() && !self.is_all_or_nothing && !matches!(error.code, "raised" | "budget" | "recursion")
+        !self.stage.is_open()
+            && !self.is_all_or_nothing
+            && !matches!(error.code, "raised" | "budget" | "recursion" | TESTED_EXTENT)
     }
 
     /// Gives the poison that the surveyed code leaves behind.

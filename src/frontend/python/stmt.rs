@@ -84,7 +84,7 @@ impl Interpreter<'_> {
             }
             Stmt::Nonlocal(nonlocal) => nonlocal.names.iter().try_for_each(|name| self.declare_nonlocal(name))?,
             Stmt::Raise(raise) => return self.eval_or_none(raise.exc.as_deref()).and_then(|error| self.raise(error)),
-            Stmt::Assert(assert) => self.python_assert(assert)?,
+            Stmt::Assert(assert) => self.python_assert(&assert.test, assert.msg.as_deref())?,
             Stmt::With(_) => return self.unsupported("`with`"),
             Stmt::Match(_) => return self.unsupported("`match`"),
             Stmt::For(_) | Stmt::IpyEscapeCommand(_) => return self.unsupported("this kind of statement"),
@@ -159,11 +159,35 @@ impl Interpreter<'_> {
         result
     }
 
-    fn python_assert(&mut self, assert: &'static ast::StmtAssert) -> Result<()> {
-        if self.test(&assert.test)? {
+    /// Takes the parts of `a and b` or `a < b < c` one at a time, so that the loader can test any that need an extent.
+    fn python_assert(&mut self, test: &'static Expr, reason: Option<&'static Expr>) -> Result<()> {
+        match test {
+            Expr::BoolOp(ast::ExprBoolOp { op: ast::BoolOp::And, values, .. }) => {
+                values.iter().try_for_each(|part| self.nested(|this| this.python_assert(part, reason)))
+            }
+            Expr::Compare(chain) => {
+                let mut left = self.eval(&chain.left)?;
+                chain.ops.iter().zip(&chain.comparators).try_for_each(|(&op, right)| {
+                    let right = self.eval(right)?;
+                    let verdict = self.at(test, |this| this.compare(op, replace(&mut left, right.clone()), right))?;
+                    self.assert_that(&verdict, test, reason)
+                })
+            }
+            _ => self.eval(test).and_then(|verdict| self.assert_that(&verdict, test, reason)),
+        }
+    }
+
+    fn assert_that(&mut self, verdict: &Value, test: &'static Expr, reason: Option<&'static Expr>) -> Result<()> {
+        if let &Value::Formula(verdict) = verdict {
+            // A reason that cannot be told now, as one that quotes an extent, must not cost the check.
+            let reason =
+                if let Ok(Value::Str(text)) = self.eval_or_none(reason) { Some(text.to_string()) } else { None };
+            return self.assert_at_load(verdict, reason);
+        }
+        if self.at(test, |this| this.truth(verdict))? {
             return Ok(());
         }
-        match self.eval_or_none(assert.msg.as_deref())? {
+        match self.eval_or_none(reason)? {
             Value::None => self.fail("raised", "this assertion does not hold"),
             reason => {
                 let reason = self.text(&reason)?;

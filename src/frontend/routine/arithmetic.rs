@@ -92,8 +92,8 @@ impl Interpreter<'_> {
         })
     }
 
-    /// The function of Python's `math` that C calls `name`.
-    pub fn routine_math(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
+    /// How the loader computes the function of Python's `math` that C calls `name`.
+    pub fn math_operation(&self, name: &str, arguments: &[Value]) -> Result<Operation> {
         let operation = Operation::from_name(match name {
             "fabs" => "abs",
             "fmod" => "rem",
@@ -106,6 +106,11 @@ impl Interpreter<'_> {
         if arguments.len() != arity || !arguments.iter().all(Value::is_scalar) {
             return self.fail("arguments", format!("`{name}` cannot take these arguments"));
         }
+        Ok(operation)
+    }
+
+    pub fn routine_math(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
+        let operation = self.math_operation(name, arguments)?;
         let mut x = Values::new();
         arguments.iter().try_for_each(|argument| self.narrowed(argument, FLOAT).map(|own| x.extend(own)))?;
         let result = self.b().value(Op::Host(operation), &[x[0], x[x.len() - 1]], Type::of(FLOAT));
@@ -125,7 +130,7 @@ impl Interpreter<'_> {
     }
 
     fn narrowed_scalar(&mut self, value: &Value, scalar: Scalar) -> Result<ir::Value> {
-        let is_integer = !scalar.is_float() && scalar != Scalar::U1;
+        let (value, is_integer) = (&self.read(value.clone())?, !scalar.is_float() && scalar != Scalar::U1);
         let &Value::Number(number) = value else {
             let value = if let (&Value::Float(real), true) = (value, is_integer) {
                 self.truncate(real)?

@@ -10,7 +10,7 @@ use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::staged::{Array, ArrayType};
 use crate::frontend::value::Value;
-use crate::ir::{self, Op, Scalar, ScalarOp, Type, Values};
+use crate::ir::{self, Op, Scalar, ScalarOp, Size, Type, Values};
 
 const BYTES: Type = Type::of(Scalar::I64);
 
@@ -28,7 +28,7 @@ impl Interpreter<'_> {
         self.b().value(Op::View, &[&[address], extents].concat(), ty.buffer())
     }
 
-    /// A new array of zeros. Its shape stays known if it is known now.
+    /// A new array of zeros. Its shape stays known if it is known now, or at load.
     pub fn temporary(&mut self, mut ty: ArrayType, shape: &[Value]) -> Result<Value> {
         let shape: Vec<_> = shape.iter().map(|extent| self.integer(extent, "the length of an axis")).try_collect()?;
         let (mut size, mut extents) = (Value::Int(element_size(&ty)), Values::new());
@@ -38,7 +38,13 @@ impl Interpreter<'_> {
             extents.extend(self.narrowed(&extent, Scalar::I32)?);
             size = self.apply(ScalarOp::Mul, &[size, extent])?;
         }
-        ty.axes.extents = shape.iter().map(|extent| Some(extent.as_int()? as u32)).collect();
+        ty.axes.extents = shape
+            .iter()
+            .map(|extent| match extent.as_int() {
+                Some(length) => Some(Size::Fixed(length as u32)),
+                None => self.formula_behind(extent).map(|formula| Size::Formula(formula.id)),
+            })
+            .collect();
         if ty.is_field && ty.axes.extents.is_none() {
             let message = "a field's shape must be known while compiling, but this one depends on the routine's run";
             return self.fail_with("not-static", message, "make it a `qd.ndarray`");

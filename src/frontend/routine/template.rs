@@ -1,7 +1,7 @@
 //! What a routine passes to a kernel's template parameters.
 //!
-//! Invariant: every number in a template is known while compiling, since a kernel computes with constants by Python's
-//! rules and with run-time numbers by its own.
+//! Invariant: every number in a template is known while compiling or at load, since a kernel computes with those by
+//! Python's rules and with run-time numbers by its own.
 
 use std::rc::Rc;
 
@@ -25,7 +25,8 @@ impl Interpreter<'_> {
         match (argument, argument.parts()) {
             (Value::Array(array), _) if !array.is_field => self.ndarray_pattern(array),
             (Value::Array(array), _) if !array.belongs_to_module() => self.leaf_of(argument).map(Pattern::Leaf),
-            _ if argument.is_run_time() => self.fail_with(
+            _ if let Some(formula) = self.formula_behind(argument) => Ok(Pattern::Known(Value::Formula(formula))),
+            _ if argument.is_emitted() => self.fail_with(
                 "not-static",
                 "a template argument must be known while compiling, but this one depends on the routine's run",
                 "pass the number to a parameter, or a dataclass's member, that has a type such as `float`",

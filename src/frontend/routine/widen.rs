@@ -47,7 +47,10 @@ impl Pattern {
             Self::Leaf(Leaf::Array(it)) => {
                 let element = it.element.element(it.scalar);
                 match it.axes.extents.as_ref().filter(|_| it.is_field) {
-                    Some(shape) => format!("a field of {element} with the shape {shape:?}"),
+                    Some(shape) => match shape.iter().map(|size| size.fixed()).collect::<Option<Vec<_>>>() {
+                        Some(shape) => format!("a field of {element} with the shape {shape:?}"),
+                        None => format!("a field of {element} whose shape is set at load"),
+                    },
                     None => format!("a {}-axis ndarray of {element}", it.axes.rank()),
                 }
             }
@@ -189,8 +192,11 @@ impl Interpreter<'_> {
                 Leaf::Numbers(_, shape) => Ok(this.numbers(*shape, own)),
                 Leaf::Array(ty) => {
                     let known = ty.axes.extents.iter().flat_map(|extents| ty.axes.in_memory(extents));
-                    let extents: Values =
-                        known.map(|extent| this.b().index(extent as i32)).chain(own[1..].iter().copied()).collect();
+                    let known = known.map(|size| match size.fixed() {
+                        Some(length) => Ok(this.b().index(length as i32)),
+                        None => this.operand_as(&size.into(), Scalar::I32),
+                    });
+                    let extents: Values = known.chain(own[1..].iter().copied().map(Ok)).collect::<Result<_>>()?;
                     let buffer = this.view(ty, own[0], &extents);
                     this.array_in(ty.clone(), buffer)
                 }

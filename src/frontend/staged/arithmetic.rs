@@ -1,7 +1,7 @@
 //! Arithmetic, entry by entry, on scalars, vectors and matrices.
 //!
-//! Invariant: an op on known operands gives a known result, by Python's rules. Any other op is emitted, on operands
-//! that have been cast to one type.
+//! Invariant: an op on known operands gives a known result, by Python's rules. With a formula among them it gives
+//! a formula. Any other op is emitted, on operands that have been cast to one type.
 
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -52,7 +52,7 @@ impl Interpreter<'_> {
     pub fn divide(&mut self, left: Value, right: Value) -> Result<Value> {
         self.broadcast(&[left, right], |this, scalars| {
             let dividend = match scalars {
-                [known, divisor] if !known.is_run_time() && !divisor.is_run_time() => this.real(known)?,
+                [known, divisor] if !known.is_emitted() && !divisor.is_emitted() => this.real(known)?,
                 [dividend, divisor] if this.scalar_of(divisor)?.is_float() => dividend.clone(),
                 _ => this.real(&scalars[0])?,
             };
@@ -64,6 +64,9 @@ impl Interpreter<'_> {
         match value.as_float() {
             Some(real) => Ok(Value::Float(real)),
             None if self.scalar_of(value)?.is_float() => Ok(value.clone()),
+            None if let &Value::Formula(formula) = value => {
+                self.convert_formula(formula, Scalar::F64).map(Value::Formula)
+            }
             None => self.cast(value, self.scalar_of(&Value::Float(0.0))?),
         }
     }
@@ -76,6 +79,11 @@ impl Interpreter<'_> {
         }
         if self.stage.is_routine() {
             return self.routine_arithmetic(op, operands);
+        }
+        if !operands.iter().any(Value::is_emitted)
+            && let Some(formula) = self.defer(op, operands)?
+        {
+            return Ok(formula);
         }
         let numbers: SmallVec<[Number; 3]> = operands.iter().map(|operand| self.operand(operand)).try_collect()?;
         let (first, common) = (numbers[0].scalar, numbers.iter().map(|number| number.scalar).fold(Scalar::U1, promote));
@@ -116,7 +124,7 @@ impl Interpreter<'_> {
     /// `qd.cast`: in a kernel, a literal takes its default type first.
     pub fn cast(&mut self, value: &Value, to: Scalar) -> Result<Value> {
         self.broadcast(std::slice::from_ref(value), |this, scalars| {
-            if !this.stage.is_emitting() && !scalars[0].is_run_time() {
+            if !this.stage.is_emitting() && !scalars[0].is_emitted() {
                 return this.convert(&scalars[0], to);
             }
             let cast = this.operand_as(&scalars[0], to)?;
@@ -128,6 +136,8 @@ impl Interpreter<'_> {
     pub fn convert(&mut self, value: &Value, to: Scalar) -> Result<Value> {
         self.broadcast(std::slice::from_ref(value), |this, scalars| match &scalars[0] {
             number @ Value::Number(_) => this.cast(number, to),
+            &Value::Formula(it) if this.stage.is_emitting() => this.emit_formula(it, to).map(Value::Number),
+            &Value::Formula(it) => this.convert_formula(it, to).map(Value::Formula),
             known => this.literal(known, to).and_then(|constant| this.constant_value(constant)),
         })
     }

@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
-use crate::ir::{self, BufferType, FieldId, Op, Scalar, ScalarOp, Type, Values};
+use crate::ir::{self, BufferType, FieldId, Op, Scalar, ScalarOp, Size, Type, Values};
 
 /// Quadrants' own limit.
 pub const MAX_RANK: usize = 12;
@@ -22,7 +22,7 @@ pub const MAX_RANK: usize = 12;
 #[derive(Clone, PartialEq, Eq)]
 pub struct Axes {
     /// Unless they are known only at run time.
-    pub extents: Option<Vec<u32>>,
+    pub extents: Option<Vec<Size>>,
     /// The index of the first element.
     pub offset: Vec<i32>,
     /// The axes as they nest in memory, outermost first.
@@ -110,7 +110,7 @@ impl Interpreter<'_> {
     pub fn array_shape(&mut self, array: &Array) -> Result<Vec<Value>> {
         let axes = self.array_type(array)?.axes;
         if let Some(extents) = axes.extents {
-            return Ok(extents.iter().map(|&extent| Value::Int(extent.into())).collect());
+            return extents.into_iter().map(|size| self.read(size.into())).collect();
         }
         let (buffer, mut shape) = (self.buffer(array)?, vec![Value::None; axes.rank()]);
         for (&axis, depth) in axes.order.iter().zip(0..) {

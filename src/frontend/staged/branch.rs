@@ -15,7 +15,7 @@ impl Interpreter<'_> {
     /// The truth of `value` as a `u1`.
     pub fn condition(&mut self, value: &Value) -> Result<ir::Value> {
         match value {
-            Value::Number(_) => self.operand_as(value, Scalar::U1),
+            Value::Number(_) | Value::Formula(_) if self.stage.is_open() => self.operand_as(value, Scalar::U1),
             _ => self.truth(value).and_then(|truth| self.operand_as(&Value::Bool(truth), Scalar::U1)),
         }
     }
@@ -63,7 +63,7 @@ impl Interpreter<'_> {
         match (&first, op) {
             (Value::Matrix(_), BoolOp::And) => rest(self).and_then(|rest| self.select(&[first.clone(), rest, first])),
             (Value::Matrix(_), BoolOp::Or) => rest(self).and_then(|rest| self.select(&[first.clone(), first, rest])),
-            (Value::Number(_), _) => {
+            (Value::Number(_) | Value::Formula(_), _) => {
                 let (condition, decided) = (self.condition(&first)?, |_: &mut Self| Ok(first));
                 match op {
                     BoolOp::And => self.choose(condition, rest, decided),

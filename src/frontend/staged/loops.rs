@@ -139,6 +139,11 @@ impl Interpreter<'_> {
                 format!("{known} does not fit in `i32`, the type of a loop's index"),
                 "split the loop into two axes with `qd.ndrange`",
             ),
+            _ if let &Value::Formula(formula) = bound
+                && !formula.kind.is_float() =>
+            {
+                self.emit_formula(formula, Scalar::I32).map(|number| number.value)
+            }
             _ => self.operand_as(bound, Scalar::I32).and_then(|cast| self.check_bound(bound, cast).map(|()| cast)),
         }
     }

@@ -132,11 +132,14 @@ impl Interpreter<'_> {
     pub fn uniform(&mut self, shape: Shape, mut entries: Vec<Value>) -> Result<Value> {
         let scalars: Vec<_> = entries.iter().map(|entry| self.scalar_of(entry)).try_collect()?;
         let scalar = scalars.into_iter().fold(Scalar::U1, promote);
-        let is_run_time = entries.iter().any(Value::is_run_time);
+        let is_emitted = entries.iter().any(Value::is_emitted);
         for entry in &mut entries {
             *entry = match (entry.as_int(), &*entry) {
                 (_, Value::Number(number)) if number.scalar == scalar => continue,
-                _ if is_run_time => self.operand_as(entry, scalar).map(|value| Value::Number(self.number(value)))?,
+                _ if is_emitted => self.operand_as(entry, scalar).map(|value| Value::Number(self.number(value)))?,
+                (_, &Value::Formula(formula)) if self.scalar_of(entry)? != scalar => {
+                    Value::Formula(self.convert_formula(formula, super::formula::kind_of(scalar))?)
+                }
                 (Some(int), _) if scalar.is_float() => Value::Float(int as f64),
                 (Some(int), _) if scalar != Scalar::U1 => Value::Int(int),
                 _ => entry.plain().clone(),

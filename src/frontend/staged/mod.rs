@@ -8,6 +8,7 @@ mod array;
 mod assign;
 mod branch;
 mod check;
+mod formula;
 mod func;
 mod iteration;
 mod log;
@@ -24,6 +25,7 @@ mod structs;
 
 pub use annotation::{Annotation, Annotations};
 pub use array::{Array, ArrayType, Axes, MAX_RANK, Storage};
+pub use formula::{Formula, TESTED_EXTENT};
 pub use log::{Text, Tone};
 pub use loops::Loop;
 pub use matrix::{Matrix, Shape};

@@ -43,6 +43,7 @@ impl Interpreter<'_> {
     pub fn scalar_of(&self, value: &Value) -> Result<Scalar> {
         match value.plain() {
             Value::Number(number) => Ok(number.scalar),
+            Value::Formula(formula) => self.scalar_of(&formula.example()),
             Value::Bool(_) => Ok(Scalar::U1),
             Value::Int(_) if self.stage.is_routine() => Ok(Scalar::I64),
             Value::Float(_) if self.stage.is_routine() => Ok(Scalar::F64),
@@ -79,6 +80,7 @@ impl Interpreter<'_> {
         let scalar = self.scalar_of(value)?;
         match *value.plain() {
             Value::Number(number) => self.check_open(number.region).map(|()| number),
+            Value::Formula(formula) => self.emit_formula(formula, scalar),
             Value::Int(int) if Const::int(scalar, int).as_int() != int => {
                 let wider =
                     [Scalar::U32, Scalar::I64].into_iter().find(|&wider| Const::int(wider, int).as_int() == int);

@@ -7,16 +7,18 @@ use indexmap::IndexSet;
 use qdc_bundle::{Log, Member, Message, Struct};
 
 use super::array::Storage;
+use super::formula::Formulas;
 use super::{Array, ArrayType, Axes, RegionId, Shape};
 use crate::frontend::kernel::Specialisation;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
-use crate::ir::{self, FieldId, FuncId, Function, Scalar};
+use crate::ir::{self, FieldId, FuncId, Function, Scalar, Size};
 
 #[derive(Default)]
 pub struct Output {
     pub module: ir::Module,
     /// The host's view of each of `module.fields`.
     pub fields: Vec<qdc_bundle::Field>,
+    pub formulas: Formulas,
     pub structs: IndexSet<Struct>,
     pub messages: IndexSet<Message>,
     pub log: Option<FieldId>,
@@ -56,7 +58,9 @@ impl Output {
         let (element, offset) = (ty.element.element(ty.scalar), ty.axes.in_memory(&ty.axes.offset));
         let width = element.width() as u32;
         let field = ir::Field { name: name.clone(), scalar: ty.scalar, width, shape: shape.clone() };
-        self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape, offset });
+        let formulas = shape.iter().map(|&size| if let Size::Formula(id) = size { Some(id) } else { None }).collect();
+        let shape = shape.iter().map(|&size| self.formulas.default_length(size).expect("placing checks it")).collect();
+        self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape, formulas, offset });
         self.module.fields.push(field)
     }
 
@@ -79,7 +83,7 @@ impl Output {
 
     /// The field that tasks write their messages to, and its type.
     pub(super) fn log(&mut self) -> (FieldId, ir::Type) {
-        let axes = Axes { extents: Some(vec![Log::WORDS]), ..Axes::row_major(1) };
+        let axes = Axes { extents: Some(vec![Size::Fixed(Log::WORDS)]), ..Axes::row_major(1) };
         let ty = ArrayType { scalar: Scalar::U32, element: Shape::Scalar, is_field: true, axes };
         let id = self.log.unwrap_or_else(|| self.add_field(&ty, None));
         (*self.log.insert(id), ty.buffer())

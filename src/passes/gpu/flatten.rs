@@ -78,7 +78,10 @@ impl Flatten<'_> {
 
     fn extent(&self, b: &mut Builder, buffer: Value, axis: u8) -> Value {
         match self.origin(b, buffer) {
-            Ok(field) => b.number(SLOT, self.fields[field].shape[usize::from(axis)].into()),
+            Ok(field) => {
+                let length = self.fields[field].shape[usize::from(axis)].fixed();
+                b.number(SLOT, length.expect("a task's fields have fixed shapes").into())
+            }
             Err(param) => self.slots[&Input::Extent(param, axis)],
         }
     }

@@ -33,8 +33,7 @@ def _is_integer(value) -> bool:
 
 
 def _position(index, length: int) -> int:
-    if _qdc.is_run_time(index):
-        _qdc.not_static("an index into a NumPy array")
+    _qdc.require_known(index, "an index into a NumPy array")
     if not _is_integer(index):
         refuse("indexing a NumPy array with anything but integers and slices")
     if not -length <= int(index) < length:

@@ -28,8 +28,7 @@ def _gather(value, leaves: list) -> tuple:
 def _type_of(leaf) -> type:
     if isinstance(leaf, (ndarray, generic)):
         return leaf._type if isinstance(leaf, ndarray) else type(leaf)
-    if _qdc.is_run_time(leaf):
-        _qdc.not_static("an element of a NumPy array")
+    _qdc.require_known(leaf, "an element of a NumPy array")
     return PYTHON_TYPES.get(type(_qdc.plain(leaf))) or refuse(f"NumPy arrays of `{type(leaf).__name__}`")
 
 

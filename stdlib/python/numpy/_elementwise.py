@@ -30,8 +30,8 @@ def common_shape(shapes: list) -> tuple:
 def apply(compute, operands: tuple, result: str = "common"):
     """`result` says what type to give: the `common` one, that but never a truth (`number`), a `truth`, the `real`
     type that holds it, or that of a `quotient`."""
-    if any(_qdc.is_run_time(operand) for operand in operands):
-        _qdc.not_static("an argument of a NumPy function")
+    for operand in operands:
+        _qdc.require_known(operand, "an argument of a NumPy function")
     kind = common_type(operands)
     if result == "number" and kind is bool_:
         refuse("this operation on NumPy's truth values")

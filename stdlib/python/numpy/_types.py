@@ -64,6 +64,7 @@ class bool_(generic):
 class integer(generic):
     @classmethod
     def _cast(cls, value) -> int:
+        _qdc.require_known(value, "a NumPy integer")
         least = -(1 << cls._bits - 1) if cls._kind == "i" else 0
         wrapped = (int(value) - least) % (1 << cls._bits) + least
         if wrapped != int(value) and type(_qdc.plain(value)) is float:

@@ -50,6 +50,7 @@ impl Builder {
             exported,
             element,
             shape: shape.into(),
+            formulas: vec![None; shape.len()],
             offset: vec![0; shape.len()],
         });
     }

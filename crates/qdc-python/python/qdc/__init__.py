@@ -1,6 +1,7 @@
 """Runs the kernels in a bundle made by `qdc build`, on NumPy arrays, torch tensors and their like."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,6 +44,7 @@ def load(
     threads: int | None = None,
     device: int | None = None,
     stream: int | None = None,
+    extents: Mapping[str, int] | None = None,
 ) -> _AnyModule:
     """Load a bundle, with fields of its own. It holds native code, so load only one that you trust.
 
@@ -51,8 +53,9 @@ def load(
     must outlive the module and its kernels and arrays.
     `cpu_level` is "sse2", "avx2", "avx512" or "neon"; the default is `$QDC_CPU_LEVEL`, or else the best that can run.
     `threads` counts the calling thread; the default is `$QDC_THREADS`, or else the processors available.
+    `extents` sets any of those that the source declares with `qdc.compose.extent`.
     """
-    return _AnyModule(_native.Bundle(path, arch, cpu_level, threads, device, stream))
+    return _AnyModule(_native.Bundle(path, arch, cpu_level, threads, device, stream, list((extents or {}).items())))
 
 
 def devices(path: str | os.PathLike[str] | None = None) -> list[Candidate]:

@@ -68,6 +68,10 @@ class Module:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a module belongs to this process, and cannot be pickled; call `qdc.load` in each worker")
 
+    def extents(self) -> dict[str, int]:
+        """Give the value that each extent has in this module."""
+        return dict(self.__bundle.extents())
+
     def __repr__(self) -> str:
         names = ", ".join(nest(self.__bundle.exports()))
         return f"<qdc.Module on {Module.device(self).arch}: {names}>"

@@ -73,7 +73,9 @@ pub fn allocate(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
         Some(base) if base.as_float().is_some() || matches!(base, Value::Str(_) | Value::Tuple(_) | Value::Dict(_)) => {
             Ok(this.new_instance(class, Some(base.clone())))
         }
-        Some(Value::Number(_)) => this.not_static(&format!("the value of an instance of `{}`", class.name)),
+        Some(base) if base.is_run_time() => {
+            this.not_known(base, &format!("the value of an instance of `{}`", class.name))
+        }
         Some(other) => this.expected("a number, a string, a tuple or a dict", other),
     }
 }

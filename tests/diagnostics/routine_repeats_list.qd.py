@@ -1,0 +1,5 @@
+__all__ = ["count"]
+
+
+def count(times: int) -> int:
+    return len([0] * times)
