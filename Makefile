@@ -15,7 +15,7 @@ BIN = .venv/bin
 PIP_INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check
 BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc-python/Cargo.toml --interpreter $(BIN)/python
 # One file to a worker at a time, since the tests of a file share their builds.
-TESTED = QDC=$(CURDIR)/target/debug/qdc tools/with-lavapipe.sh
+TESTED = QDC=$(CURDIR)/target/debug/qdc QDC_CACHE_DIR=$(CURDIR)/target/test-cache tools/with-lavapipe.sh
 PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # A copy of the Python package whose `metal` runs on Vulkan.
 METAL_STAND_IN = target/metal-on-vulkan

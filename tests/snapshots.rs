@@ -6,7 +6,7 @@ use std::path::Path;
 use insta::{assert_snapshot, glob};
 use qdc::backend::mlir::{Cpu, Platform};
 use qdc::diagnostic::{Sources, Style};
-use qdc::driver::{Compilation, Target, with_deep_stack};
+use qdc::driver::{Choice, Compilation, Disk, Target, with_deep_stack};
 use qdc::passes::{self, Context, FloatMode, Gpu, Pass, Stage};
 use qdc::{frontend, ir};
 use qdc_bundle::{Triple, VectorLevel};
@@ -22,7 +22,7 @@ fn compile(path: &Path) -> (Option<Compilation>, String) {
     let compile = || {
         let (options, mut sources) =
             (frontend::Options { source, include: vec![], defines: vec![], debug: false }, Sources::default());
-        let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &mut sources);
+        let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &Disk, &mut sources);
         (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
     };
     with_deep_stack(compile).unwrap()
@@ -52,7 +52,7 @@ fn stages() {
         let text = fs::read_to_string(path).unwrap();
         let stage = directive(&text, "stage").map(|name| Stage::named(name).unwrap());
         let (compilation, rendered) = compile(path);
-        let targets = [vec![Target::Llvm(Platform::Cpu(avx2))], Target::parse("cuda").unwrap()].concat();
+        let targets = [vec![Target::Llvm(Platform::Cpu(avx2))], Choice::parse("cuda").unwrap().targets(None)].concat();
         let module = compilation.expect(&rendered).ir(stage, &targets).unwrap();
         assert_snapshot!(text_of(&module));
     });

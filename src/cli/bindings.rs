@@ -45,6 +45,6 @@ impl Args {
     pub fn run(self) -> Outcome {
         let bundle = report::read(&self.bundle)?;
         let files: Vec<_> = self.files.iter().map(|file| file.generate(&bundle)).try_collect()?;
-        files.iter().try_for_each(|(path, text)| report::write(path, text))
+        report::write_all(&files)
     }
 }

@@ -1,21 +1,20 @@
 //! `qdc check`
 
-use std::path::PathBuf;
-
 use super::report::{Outcome, Reporter};
-use super::source::SourceOptions;
+use super::source::{SourceOptions, compile};
+use super::subject::Subject;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A Quadrants module
-    #[arg(value_name = "SRC")]
-    source: PathBuf,
+    #[command(flatten)]
+    subject: Subject,
     #[command(flatten)]
     options: SourceOptions,
 }
 
 impl Args {
     pub fn run(self, reporter: &mut Reporter) -> Outcome {
-        self.options.compile(&self.source, reporter).map(drop)
+        let work = self.subject.work(&self.options.settings(), reporter)?;
+        work.each(reporter, |recipe, reporter| compile(&recipe.source, &recipe.settings, reporter).map(drop)).map(drop)
     }
 }

@@ -32,15 +32,22 @@ impl Args {
             bundle.payloads().iter().map(|payload| Ok((payload.target(), payload.bytes().map_err(damaged)?)));
         let payloads: Vec<_> = payloads.collect::<Outcome<_>>()?;
         if let Some(folder) = &self.extract {
-            payloads.iter().try_for_each(|(target, bytes)| report::write(&folder.join(file_name(target)), bytes))?;
+            let paths = file_names(&payloads).into_iter().map(|name| folder.join(name));
+            paths.zip(&payloads).try_for_each(|(path, (_, bytes))| report::write(&path, bytes))?;
         }
         report::print(if self.json { as_json(bundle.index(), &payloads) } else { as_text(bundle.index(), &payloads) })
     }
 }
 
-fn file_name(target: &Target) -> String {
+fn file_names(payloads: &[(&Target, &[u8])]) -> Vec<String> {
+    let alike = payloads.chunk_by(|(one, _), (other, _)| one == other);
+    alike.flat_map(|run| run.iter().zip(0..).map(|((target, _), ordinal)| file_name(target, ordinal))).collect()
+}
+
+/// A CPU has several payloads, which `ordinal` tells apart.
+fn file_name(target: &Target, ordinal: usize) -> String {
     let (stem, suffix) = match target {
-        Target::Cpu { triple, level } => (format!("{triple}-{level}"), "o"),
+        Target::Cpu { triple, level } => (format!("{triple}-{level}-{ordinal}"), "o"),
         Target::Cuda { sm, .. } => (format!("sm_{sm}"), "ptx"),
         Target::Amdgpu { processor, .. } => (processor.clone(), "hsaco"),
         Target::Vulkan { task, features } => {
@@ -74,11 +81,12 @@ fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         }).collect();
         described
     };
+    let files = file_names(payloads);
     let payload = |(&(target, bytes), position): (&(_, &[u8]), _)| {
         let usage = usage_of(index, position).map(|(task, usage)| {
             json!({ "task": task.symbol, "registers": usage.registers, "shared_bytes": usage.shared_bytes })
         });
-        json!({ "target": target, "file": file_name(target), "size": bytes.len(), "usage": usage.collect_vec() })
+        json!({ "target": target, "file": files[position as usize], "size": bytes.len(), "usage": usage.collect_vec() })
     };
     let field = |field: &Field| {
         let mut described = json!(field);
@@ -122,9 +130,10 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         });
         format!("field {}: {}[{}]{privacy}", field.name, field.element, shape.join(", "))
     }));
-    for ((target, bytes), position) in payloads.iter().zip(0..) {
-        lines.push(format!("payload {target}: {} bytes", bytes.len()));
-        for (task, usage) in usage_of(index, position) {
+    for (target, alike) in &payloads.iter().zip(0..).chunk_by(|&(&(target, _), _)| target) {
+        let (sizes, positions): (Vec<_>, Vec<_>) = alike.map(|((_, bytes), position)| (bytes.len(), position)).unzip();
+        lines.push(format!("payload {target}: {} bytes", sizes.iter().sum::<usize>()));
+        for (task, usage) in positions.into_iter().flat_map(|position| usage_of(index, position)) {
             let registers = usage.registers.map(|count| format!("{count} registers"));
             let shared = (usage.shared_bytes > 0).then(|| format!("{} bytes shared", usage.shared_bytes));
             let known = registers.into_iter().chain(shared).join(", ");

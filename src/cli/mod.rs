@@ -5,16 +5,21 @@
 
 mod bindings;
 mod build;
+mod cache;
 mod check;
+mod completions;
 mod devices;
+mod init;
 mod inspect;
 mod report;
+mod resources;
 mod run;
 mod source;
+mod subject;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::report::{MessageFormat, Reporter};
 use crate::diagnostic::Diagnostic;
@@ -24,9 +29,9 @@ use crate::driver::with_deep_stack;
 #[derive(Parser)]
 #[command(name = "qdc", version)]
 enum Command {
-    /// Compile a module to a bundle
+    /// Compile a module to a bundle, or a project to its bundles
     Build(Diagnosed<build::Args>),
-    /// Report a module's errors without generating code
+    /// Report a module's or a project's errors without generating code
     Check(Diagnosed<check::Args>),
     /// Run one entry of a module or a bundle
     Run(Diagnosed<run::Args>),
@@ -36,6 +41,12 @@ enum Command {
     Bindings(bindings::Args),
     /// List this machine's devices, and say which one the loader would take
     Devices(devices::Args),
+    /// Start a project
+    Init(init::Args),
+    /// Show where the cache is and its size, or clear it
+    Cache(cache::Args),
+    /// Print a script that completes qdc's commands in a shell
+    Completions(completions::Args),
 }
 
 /// The arguments of a command whose diagnostics a program may want to read.
@@ -72,6 +83,9 @@ pub fn main() -> ExitCode {
             Command::Inspect(args) => args.run(&mut reporter),
             Command::Bindings(args) => args.run(),
             Command::Devices(args) => args.run(),
+            Command::Init(args) => args.run(),
+            Command::Cache(args) => args.run(),
+            Command::Completions(args) => args.run(Command::command()),
         };
         outcome.map_err(|failure| reporter.show(&failure)).is_ok()
     });

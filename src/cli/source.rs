@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::report::{Outcome, Reporter};
-use crate::driver::Compilation;
-use crate::frontend;
+use crate::driver::{Compilation, Disk, Settings};
 use crate::passes::FloatMode;
 
 #[derive(clap::Args)]
@@ -17,9 +16,9 @@ pub struct SourceOptions {
     /// Override a module's attribute with a Python expression
     #[arg(short = 'D', value_name = "MODULE.NAME=EXPR", value_parser = assignment)]
     defines: Vec<(String, String)>,
-    /// How freely floats may be rounded
-    #[arg(long, value_enum, value_name = "MODE", default_value = "fast")]
-    fp: Floats,
+    /// How freely floats may be rounded [default: fast]
+    #[arg(long, value_enum, value_name = "MODE")]
+    fp: Option<Floats>,
     /// Have kernels check their indices, assertions and integer divisors
     #[arg(long)]
     debug: bool,
@@ -41,22 +40,24 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl SourceOptions {
     pub fn are_defaults(&self) -> bool {
-        self.include.is_empty() && self.defines.is_empty() && self.fp == Floats::Fast && !self.debug
+        self.include.is_empty() && self.defines.is_empty() && self.fp != Some(Floats::Strict) && !self.debug
     }
 
-    /// Runs the front end. It shows every diagnostic but the last error, which it returns.
-    pub fn compile(self, source: &Path, reporter: &mut Reporter) -> Outcome<Compilation> {
-        let floats = if self.fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast };
-        let options = frontend::Options {
-            source: source.into(),
-            include: self.include,
-            defines: self.defines,
-            debug: self.debug,
-        };
-        let (compilation, mut diagnostics) = Compilation::start(&options, floats, &mut reporter.sources);
-        let error =
-            diagnostics.iter().rposition(|diagnostic| diagnostic.is_error()).map(|last| diagnostics.remove(last));
-        diagnostics.iter().for_each(|diagnostic| reporter.show(diagnostic));
-        compilation.ok_or_else(|| error.expect("the front end gives a program or an error").into())
+    pub fn settings(&self) -> Settings {
+        Settings {
+            include: self.include.clone(),
+            defines: self.defines.iter().cloned().collect(),
+            floats: self.fp.map(|fp| if fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast }),
+            debug: self.debug.then_some(true),
+            ..Settings::default()
+        }
     }
+}
+
+/// Runs the front end. It shows every diagnostic but the last error, which it returns.
+pub fn compile(source: &Path, settings: &Settings, reporter: &mut Reporter) -> Outcome<Compilation> {
+    let (compilation, diagnostics) =
+        Compilation::start(&settings.front_end(source), settings.floats(), &Disk, &mut reporter.sources);
+    let error = reporter.show_until_failure(diagnostics);
+    compilation.ok_or_else(|| error.expect("the front end gives a program or an error"))
 }

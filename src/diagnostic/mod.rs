@@ -7,6 +7,8 @@ mod json;
 mod render;
 mod source;
 
+use serde::{Deserialize, Serialize};
+
 pub use render::Style;
 pub use source::{FileId, Sources, Span};
 
@@ -46,6 +48,14 @@ pub struct Diagnostic {
     pub trace: Vec<Label>,
     /// What to do about it.
     pub help: Option<String>,
+}
+
+/// A diagnostic in every form, which needs its sources no longer.
+#[derive(Serialize, Deserialize)]
+pub struct Rendered {
+    pub plain: String,
+    pub colour: String,
+    pub json: String,
 }
 
 impl Diagnostic {
@@ -91,6 +101,11 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    pub fn rendered(&self, sources: &Sources) -> Rendered {
+        let [plain, colour] = [Style::Plain, Style::Colour].map(|style| self.render(sources, style));
+        Rendered { plain, colour, json: self.to_json(sources) }
     }
 
     pub fn is_error(&self) -> bool {

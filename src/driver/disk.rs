@@ -2,9 +2,14 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use crate::frontend::Files;
+
+/// How the name of a staged file starts. Only a process that is killed leaves one behind.
+pub(super) const TEMPORARY: &str = ".qdc-";
 
 pub struct Disk;
 
@@ -21,18 +26,42 @@ impl Files for Disk {
     }
 }
 
-/// Makes any missing folder. A reader of `path` sees the old file or the whole new one, whatever goes wrong.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A link stays a link, and a device such as `/dev/null` stays a device.
-    let path = &fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    if path.exists() && !path.is_file() {
-        return fs::write(path, bytes);
+/// A file that is written, but not yet in its place. A reader of that place sees the old file or the whole new one,
+/// whatever goes wrong.
+pub struct Staged<'a> {
+    path: PathBuf,
+    contents: Contents<'a>,
+}
+
+enum Contents<'a> {
+    Beside(TempPath),
+    /// A device such as `/dev/null` stays a device.
+    ForDevice(&'a [u8]),
+}
+
+impl<'a> Staged<'a> {
+    /// Makes any missing folder.
+    pub fn new(path: &Path, bytes: &'a [u8]) -> io::Result<Self> {
+        // A link stays a link.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        if path.is_dir() {
+            return Err(ErrorKind::IsADirectory.into());
+        }
+        if path.exists() && !path.is_file() {
+            return Ok(Self { path, contents: Contents::ForDevice(bytes) });
+        }
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        // Unlike tempfile's own, a file made this way has the permissions that the user's umask gives.
+        let mut file = tempfile::Builder::new().prefix(TEMPORARY).make_in(folder, |path| fs::File::create_new(path))?;
+        file.as_file_mut().write_all(bytes)?;
+        Ok(Self { contents: Contents::Beside(file.into_temp_path()), path })
     }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    // Unlike tempfile's own, a file made this way has the permissions that the user's umask gives.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+
+    pub fn commit(self) -> io::Result<()> {
+        match self.contents {
+            Contents::Beside(file) => Ok(file.persist(self.path)?),
+            Contents::ForDevice(bytes) => fs::write(self.path, bytes),
+        }
+    }
 }

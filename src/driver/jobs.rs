@@ -1,8 +1,10 @@
 //! Threads for the compiler, which recurses as deeply as its input nests.
 
+use std::num::NonZero;
 use std::thread;
 
-use rayon::prelude::*;
+use super::Fallible;
+use crate::diagnostic::Diagnostic;
 
 /// Only the pages that are touched take memory. The front end's limits keep every walk well within this.
 const STACK_BYTES: usize = 1 << 30;
@@ -12,12 +14,13 @@ pub fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> thread::Resul
     thread::scope(|scope| builder.spawn_scoped(scope, job).expect("the system refused a thread").join())
 }
 
-/// Runs `job` on each of `items`, as many at once as there are cores.
-pub fn map<I: Sync, T: Send>(items: &[I], job: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(items.len().min(cores())).build();
-    pool.expect("the system refused a thread").install(|| items.par_iter().with_max_len(1).map(&job).collect())
-}
-
-fn cores() -> usize {
-    thread::available_parallelism().map_or(1, usize::from)
+/// Starts the threads that compile tasks, by default one for each core. A process does so once, before it makes a bundle.
+pub fn start_workers(count: Option<NonZero<usize>>) -> Fallible<()> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    // More than a few for each core would only use up address space.
+    let count = count.map_or(cores, |count| count.get().min(4 * cores));
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(count).build_global().map_err(|cause| {
+        let error = Diagnostic::error("no-threads", format!("cannot start {count} threads: {cause}"));
+        error.help("ask for fewer with `--jobs`").into()
+    })
 }

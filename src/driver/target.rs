@@ -1,15 +1,18 @@
 //! What `--target` can name.
 
+use std::fmt;
+
 use itertools::Itertools;
 use qdc_bundle::host::missing_features;
 use qdc_bundle::{Family, Triple};
+use serde::Deserialize;
 
-use super::metal::{self, Language};
-use super::vulkan::Variants;
+use super::codegen::metal::{self, Language};
+use super::codegen::vulkan::Variants;
 use crate::backend::mlir::{AMD_PROCESSORS, Cpu, NVIDIA_PROCESSORS, Platform};
 use crate::passes::Context;
 
-/// What one job of the back ends generates code for.
+/// What a back end generates code for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
     Llvm(Platform),
@@ -17,63 +20,95 @@ pub enum Target {
     Metal(Language),
 }
 
-impl Target {
-    /// What a build with no `--target` is for.
-    pub fn defaults() -> Vec<Self> {
-        Family::ALL.into_iter().flat_map(Self::of_family).collect()
-    }
+/// What one `--target` asks for.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Choice {
+    /// Its default targets.
+    Family(Family),
+    /// All its vector levels.
+    Triple(Triple),
+    One(Target),
+}
 
-    /// The best code that this machine can run, if qdc has a target for it.
-    pub fn native() -> Option<Self> {
-        let runnable = Cpu::all(Triple::host()?).filter(|cpu| missing_features(cpu.level).is_empty());
-        runnable.last().map(|cpu| Self::Llvm(Platform::Cpu(cpu)))
-    }
+/// Those of one bundle.
+#[derive(Debug)]
+pub struct Targets {
+    pub all: Vec<Target>,
+    /// If so, each must be able to express every entry.
+    pub were_named: bool,
+}
 
-    pub fn of_family(family: Family) -> Vec<Self> {
-        let platforms = match family {
-            Family::Cpu => Triple::host().into_iter().flat_map(Cpu::all).map(Platform::Cpu).collect(),
-            Family::Cuda => vec![Platform::Nvidia(NVIDIA_PROCESSORS[0])],
-            Family::Amdgpu => {
-                AMD_PROCESSORS.iter().copied().filter(|each| each.is_default).map(Platform::Amd).collect()
-            }
-            Family::Vulkan => return vec![Self::Vulkan(Variants::All)],
-            Family::Metal => return vec![Self::Metal(Language::Metal)],
-        };
-        platforms.into_iter().map(Self::Llvm).collect()
+impl Targets {
+    /// With none `named`, they are the defaults of every family.
+    pub fn new(named: Option<&[Choice]>, cpu: Option<Triple>) -> Self {
+        let defaults = Family::ALL.map(Choice::Family);
+        let all = named.unwrap_or(&defaults).iter().flat_map(|choice| choice.targets(cpu));
+        Self { all: all.sorted().dedup().collect(), were_named: named.is_some() }
     }
+}
 
-    /// What one `--target` asks for.
-    pub fn parse(text: &str) -> Result<Vec<Self>, String> {
+impl Choice {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let (name, variant) = text.split_once(':').map_or((text, None), |(name, variant)| (name, Some(variant)));
         let family = Family::ALL.into_iter().find(|family| family.name() == name);
         let family = family.ok_or_else(|| format!("the targets are {}", Family::ALL.iter().join(", ")))?;
-        if family == Family::Cpu {
-            return Self::parse_cpu(variant);
-        }
-        let Some(variant) = variant else { return Ok(Self::of_family(family)) };
-        let processors: Vec<_> = match family {
-            Family::Cuda => {
+        let Some(variant) = variant else { return Ok(Self::Family(family)) };
+        let processors: Vec<_> = match (family, variant) {
+            (Family::Cpu, "native") => return Target::native().map(Self::One).ok_or_else(Self::triples),
+            (Family::Cpu, triple) => return Self::parse_triple(triple).map(Self::Triple),
+            (Family::Cuda, _) => {
                 NVIDIA_PROCESSORS.iter().map(|&each| (format!("sm_{}", each.sm), Platform::Nvidia(each))).collect()
             }
-            Family::Amdgpu => AMD_PROCESSORS.iter().map(|&each| (each.name.to_owned(), Platform::Amd(each))).collect(),
-            Family::Vulkan if variant == "fallbacks" => return Ok(vec![Self::Vulkan(Variants::Fallbacks)]),
-            Family::Metal if variant == "spirv" => return Ok(vec![Self::Metal(Language::Spirv)]),
+            (Family::Amdgpu, _) => AMD_PROCESSORS.iter().map(|&each| (each.name.into(), Platform::Amd(each))).collect(),
+            (Family::Vulkan, "fallbacks") => return Ok(Self::One(Target::Vulkan(Variants::Fallbacks))),
+            (Family::Metal, "spirv") => return Ok(Self::One(Target::Metal(Language::Spirv))),
             _ => return Err(format!("`{family}` takes nothing after it")),
         };
         match processors.iter().find(|(name, _)| name == variant) {
-            Some(&(_, platform)) => Ok(vec![Self::Llvm(platform)]),
+            Some(&(_, platform)) => Ok(Self::One(Target::Llvm(platform))),
             None => Err(format!("the processors are {}", processors.iter().map(|(name, _)| name).join(", "))),
         }
     }
 
-    fn parse_cpu(variant: Option<&str>) -> Result<Vec<Self>, String> {
-        let of_triple = |triple| Cpu::all(triple).map(Platform::Cpu).map(Self::Llvm).collect();
-        let targets = match variant {
-            None => Triple::host().map(of_triple),
-            Some("native") => Self::native().map(|native| vec![native]),
-            Some(triple) => Triple::parse(triple).map(of_triple),
+    pub fn parse_triple(text: &str) -> Result<Triple, String> {
+        Triple::parse(text).ok_or_else(Self::triples)
+    }
+
+    fn triples() -> String {
+        format!("the triples are {}", Triple::all().join(", "))
+    }
+
+    /// From the least demanding to the most. `cpu` is what that family stands for.
+    pub fn targets(self, cpu: Option<Triple>) -> Vec<Target> {
+        let platforms = match self {
+            Self::Triple(triple) => Cpu::all(triple).map(Platform::Cpu).collect(),
+            Self::Family(Family::Cpu) => cpu.into_iter().flat_map(Cpu::all).map(Platform::Cpu).collect(),
+            Self::Family(Family::Cuda) => vec![Platform::Nvidia(NVIDIA_PROCESSORS[0])],
+            Self::Family(Family::Amdgpu) => {
+                AMD_PROCESSORS.iter().copied().filter(|each| each.is_default).map(Platform::Amd).collect()
+            }
+            Self::Family(Family::Vulkan) => return vec![Target::Vulkan(Variants::All)],
+            Self::Family(Family::Metal) => return vec![Target::Metal(Language::Metal)],
+            Self::One(target) => return vec![target],
         };
-        targets.ok_or_else(|| format!("the triples are {}", Triple::all().join(", ")))
+        platforms.into_iter().map(Target::Llvm).collect()
+    }
+}
+
+impl TryFrom<String> for Choice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text).map_err(|known| format!("there is no target `{text}`: {known}"))
+    }
+}
+
+impl Target {
+    /// The best code that this machine can run, if qdc has a target for it.
+    pub fn native() -> Option<Self> {
+        let runnable = Cpu::all(Triple::host()?).filter(|cpu| missing_features(cpu.level).is_empty());
+        runnable.last().map(|cpu| Self::Llvm(Platform::Cpu(cpu)))
     }
 
     pub fn family(self) -> Family {
@@ -93,6 +128,17 @@ impl Target {
             Self::Llvm(gpu) => cx.gpu.subgroup = gpu.subgroup(),
             Self::Vulkan(variants) => cx.gpu = variants.devices()[0],
             Self::Metal(_) => cx.gpu = metal::DEVICE,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Llvm(Platform::Cpu(Cpu { triple, level })) => write!(f, "cpu:{triple} ({level})"),
+            Self::Llvm(Platform::Nvidia(processor)) => write!(f, "cuda:sm_{}", processor.sm),
+            Self::Llvm(Platform::Amd(processor)) => write!(f, "amdgpu:{}", processor.name),
+            Self::Vulkan(_) | Self::Metal(_) => self.family().fmt(f),
         }
     }
 }

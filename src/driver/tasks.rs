@@ -9,11 +9,6 @@ use crate::analysis::{Definitions, Input, Subscript, cost, inputs};
 use crate::diagnostic::Sources;
 use crate::ir::{FuncId, Function, Inst, Module, Op};
 
-/// Those that `entries` may launch, in the order of the index.
-pub fn task_ids(module: &Module, entries: &[(&str, FuncId)]) -> Vec<FuncId> {
-    entries.iter().flat_map(|&(_, entry)| launched(module, entry)).sorted().dedup().collect()
-}
-
 /// The tasks that a kernel or a routine may launch.
 pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
     let mut tasks = Vec::new();
@@ -25,26 +20,17 @@ pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
     tasks
 }
 
-/// An ASCII identifier that profilers can show. The position makes it unique.
-pub fn symbol(task: &Function, position: u32) -> String {
-    let kernel = task.name.rsplit_once('.').map_or(&*task.name, |(kernel, _)| kernel);
-    format!("qdc{position}_{}", kernel.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
-}
-
-pub fn describe(module: &Module, tasks: &[FuncId], sources: &Sources) -> Vec<Task> {
-    let describe = |(id, position)| {
-        let task: &Function = &module.functions[id];
-        let parallel = parallel_loop(task);
-        let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
-        let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
-        let source = span.map_or_else(String::new, |span| {
-            let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
-            format!("{}:{}", file.display(), sources.line(span))
-        });
-        let size = parallel.and_then(|parallel| size(task, parallel));
-        Task { symbol: symbol(task, position), source, kind: kind(task), size }
-    };
-    tasks.iter().copied().zip(0..).map(describe).collect()
+pub fn describe(module: &Module, task: FuncId, symbol: &str, sources: &Sources) -> Task {
+    let task = &module.functions[task];
+    let parallel = parallel_loop(task);
+    let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
+    let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
+    let source = span.map_or_else(String::new, |span| {
+        let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
+        format!("{}:{}", file.display(), sources.line(span))
+    });
+    let size = parallel.and_then(|parallel| size(task, parallel));
+    Task { symbol: symbol.into(), source, kind: kind(task), size }
 }
 
 fn parallel_loop(task: &Function) -> Option<&Inst> {

@@ -33,7 +33,7 @@ use std::path::{Path, PathBuf};
 
 use qdc_bundle::{Formula, Log, Signature, Struct};
 
-pub use library::Library;
+pub use library::library_function;
 
 use self::interpreter::Interpreter;
 use self::staged::Output;
@@ -47,6 +47,7 @@ pub trait Files {
     fn is_folder(&self, path: &Path) -> bool;
 }
 
+#[derive(Debug)]
 pub struct Options {
     /// The entry module.
     pub source: PathBuf,

@@ -138,11 +138,10 @@ fn evaluation_always_ends() {
 
 #[test]
 fn the_library_has_every_op_that_asks_for_it() {
-    let mut library = Library::default();
     for (&op, &scalar) in itertools::iproduct!(ScalarOp::ALL, Scalar::ALL) {
         // An `f16` has been widened before the library is asked.
         if op.accepts(scalar) && op.is_library(scalar) && scalar != Scalar::F16 {
-            let function = library.function(op, scalar);
+            let function = library_function(op, scalar);
             ir::verify(&Module::default(), &function).unwrap();
             assert!(!function.body.any(&mut |inst| inst.loc.is_some()));
         }

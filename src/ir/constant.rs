@@ -3,11 +3,12 @@
 use std::fmt;
 
 use half::f16;
+use serde::{Deserialize, Serialize};
 
 use super::Scalar;
 
 /// Invariant: the bits above the type's width are zero, so equal constants compare and hash alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Const {
     scalar: Scalar,
     bits: u64,

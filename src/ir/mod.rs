@@ -18,6 +18,7 @@ mod verify;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub use builder::Builder;
@@ -32,19 +33,19 @@ pub use verify::{VerifyError, verify};
 
 use crate::diagnostic::Span;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Value(u32);
 entity_impl!(Value, "%");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FuncId(u32);
 entity_impl!(FuncId, "function");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FieldId(u32);
 entity_impl!(FieldId, "field");
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Loc(u32);
 entity_impl!(Loc, "loc");
 
@@ -58,7 +59,7 @@ pub struct Module {
 }
 
 /// An array that lives as long as its module.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Field {
     /// Unique among the fields, and free of white space.
     pub name: String,
@@ -69,7 +70,7 @@ pub struct Field {
 }
 
 /// The length of an axis.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Size {
     Fixed(u32),
     /// What the program's formula of this number gives when the bundle is loaded. Written `$3`.
@@ -101,7 +102,7 @@ pub struct Location {
     pub caller: Option<Loc>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FunctionKind {
     /// Called by the host, and run there: it becomes a launch plan, and no back end sees it.
     Routine,
@@ -113,7 +114,7 @@ pub enum FunctionKind {
     Task,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Function {
     /// Unique among the functions, and free of white space.
     pub name: String,
@@ -123,14 +124,14 @@ pub struct Function {
     pub body: Region,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Region {
     pub params: Values,
     pub insts: Vec<Inst>,
     pub yields: Values,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Inst {
     pub op: Op,
     pub operands: Values,

@@ -1,10 +1,11 @@
 //! What instructions do. Each entry gives its operands, then its results.
 
 use qdc_bundle::Operation;
+use serde::{Deserialize, Serialize};
 
 use super::{Const, FieldId, FuncId, Scalar, ScalarOp};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// `-> number`
     Const(Const),
@@ -107,7 +108,7 @@ pub enum Op {
 }
 
 /// A grid has one dimension, and is made of equal blocks, each of equal subgroups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Query {
     /// The thread's position in its block.
     Thread,

@@ -19,6 +19,7 @@ enum Meaning<Eval> {
     Library(Eval),
 }
 use Meaning::{Library, Native, Undefined};
+use serde::{Deserialize, Serialize};
 
 struct Row {
     name: &'static str,
@@ -38,7 +39,7 @@ const ROW: Row =
 macro_rules! scalar_ops {
     ($($(#[$doc:meta])* $op:ident($name:literal, $arity:literal) { $($key:ident: $value:expr),* $(,)? })*) => {
         /// An op whose operands all have one number type. Integers wrap, and are signed or not by their type.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum ScalarOp {
             $($(#[$doc])* $op,)*
         }

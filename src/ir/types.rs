@@ -3,10 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::Scalar;
 
 /// `lanes` is 1 until the vectoriser has run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     /// Written `f32`, or `f32x8`.
     Number { scalar: Scalar, lanes: u8 },
@@ -17,7 +19,7 @@ pub enum Type {
 }
 
 /// A dense row-major array of elements, each of `width` components.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BufferType {
     pub scalar: Scalar,
     pub rank: u8,

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use qdc_bundle::VectorLevel;
 
 use super::{Context, FloatMode, dce, promote};
+use crate::frontend::library_function;
 use crate::ir::{Builder, FuncId, FunctionKind, Inst, Module, Op, Rewrite, Scalar, ScalarOp};
 
 /// Expands what no back end implements.
@@ -28,7 +29,7 @@ fn expand(module: &mut Module, cx: &mut Context, lacking: &'static [ScalarOp]) {
             expand.run(function);
         }
         for &(op, scalar) in expand.called.iter().skip(module.functions.len() - first) {
-            let mut func = cx.library.function(op, scalar);
+            let mut func = library_function(op, scalar);
             promote::run(&mut func);
             dce::run(&mut func);
             module.functions.push(func);

@@ -26,16 +26,17 @@ mod totals;
 mod vectorize;
 
 use qdc_bundle::VectorLevel;
+use serde::{Deserialize, Serialize};
 
 pub use gpu::Gpu;
 pub use vectorize::count_name;
 
 use self::half::lower::Casts;
 use crate::diagnostic::Diagnostic;
-use crate::frontend::Library;
 use crate::ir::{self, Function, FunctionKind, Module};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum FloatMode {
     /// Allows contraction, regrouped sums and approximations within a few ulp. Keeps NaN and infinity.
     #[default]
@@ -48,12 +49,11 @@ pub struct Context {
     pub floats: FloatMode,
     pub level: VectorLevel,
     pub gpu: Gpu,
-    library: Library,
 }
 
 impl Context {
     pub fn new(floats: FloatMode) -> Self {
-        Self { floats, level: VectorLevel::Sse2, gpu: Gpu::default(), library: Library::default() }
+        Self { floats, level: VectorLevel::Sse2, gpu: Gpu::default() }
     }
 }
 

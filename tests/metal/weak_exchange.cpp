@@ -1,4 +1,4 @@
-// Runs one block of the kernel in weak_exchange.qd.py, and prints its field.
+// Runs one block of TASK, the kernel in weak_exchange.qd.py, and prints its field.
 
 #include <stdio.h>
 
@@ -12,6 +12,6 @@ template <typename Block> void launch(void task(uint *, uint, metal::uint3, meta
 
 int main() {
     uint heap[] = {7, 1, 3};
-    launch(qdc0_double, heap);
+    launch(TASK, heap);
     printf("%u %u %u\n", heap[0], heap[1], heap[2]);
 }

@@ -54,12 +54,13 @@ def amd_kernels(index, payload):
         assert elf["e_type"] == "ET_DYN"
         assert elf["e_ident"]["EI_ABIVERSION"] == target["code_object_version"] - 2
         symbols = {symbol.name: symbol["st_shndx"] for symbol in elf.get_section_by_name(".dynsym").iter_symbols()}
-        [note] = elf.get_section_by_name(".note").iter_notes()
+        notes = [msgpack.unpackb(note["n_descdata"]) for note in elf.get_section_by_name(".note").iter_notes()]
     assert not [name for name, section in symbols.items() if name and section == "SHN_UNDEF"]
-    metadata = msgpack.unpackb(note["n_descdata"])
-    assert metadata["amdhsa.target"] == f"amdgcn-amd-amdhsa--{target['processor']}"
+    # ROCm merges the notes only if they agree on these.
+    assert {note["amdhsa.target"] for note in notes} == {f"amdgcn-amd-amdhsa--{target['processor']}"}
+    assert len({tuple(note["amdhsa.version"]) for note in notes}) == 1
 
-    kernels = {kernel[".name"]: kernel for kernel in metadata["amdhsa.kernels"]}
+    kernels = {kernel[".name"]: kernel for note in notes for kernel in note["amdhsa.kernels"]}
     counts, usage = parameter_counts(index), {usage["task"]: usage for usage in payload["usage"]}
     assert kernels.keys() == counts.keys()
     for name, kernel in kernels.items():

@@ -122,8 +122,9 @@ def test_metal_source_is_well_typed_and_follows_the_abi(extract, case):
 
 
 def test_metal_tries_a_weak_exchange_again(extract, tmp_path):
-    file, _ = payloads(extract(METAL_MOCK / "weak_exchange.qd.py", "--target", "metal"), "metal")[-1]
-    output_of(*AS_CPP, "-I", file.parent, METAL_MOCK / "weak_exchange.cpp", "-o", tmp_path / "run")
+    index = extract(METAL_MOCK / "weak_exchange.qd.py", "--target", "metal")
+    (file, _), task = payloads(index, "metal")[-1], index["entries"][0]["tasks"][0]["symbol"]
+    output_of(*AS_CPP, f"-DTASK={task}", "-I", file.parent, METAL_MOCK / "weak_exchange.cpp", "-o", tmp_path / "run")
     assert output_of(tmp_path / "run") == f"7 {2**11} {3 * 2**10}\n"
 
 
@@ -141,7 +142,7 @@ def test_what_metal_lacks_is_a_warning_by_default_and_an_error_when_asked_for(
     warnings, index = attempt(source, tmp_path).stderr, extract(source)
     assert "warning" in warnings and reason in warnings
     assert [(each["entry"], each["family"]) for each in index["omissions"]] == [("wide", "metal")]
-    assert re.findall(r"kernel void (\w+)", payloads(index, "metal")[-1][0].read_text()) == ["qdc0_plain"]
+    assert re.findall(r"kernel void qdc_(\w+)_", payloads(index, "metal")[-1][0].read_text()) == ["plain"]
 
 
 @pytest.fixture
@@ -181,7 +182,7 @@ def test_xcrun_without_the_compiler_leaves_the_source(extract, module, xcrun):
     assert [target for _, target in payloads(index, "metal")] == [{"compiled": False}]
 
 
-@pytest.mark.parametrize(("target", "line"), [("vulkan", "OpEntryPoint GLCompute"), ("metal", "kernel void qdc0_k2(")])
+@pytest.mark.parametrize(("target", "line"), [("vulkan", "OpEntryPoint GLCompute"), ("metal", "kernel void qdc_k2_")])
 def test_assembly_is_text_and_there_is_no_llvm(module, tmp_path, target, line):
     source = module(k2=("f32", "out[i] = a[i]"))
     assert line in compiler.run("build", source, "--target", target, "--emit", "asm")

@@ -3,6 +3,7 @@
 The tests that are marked `cross` need qemu or are slow, and `make test-cross` runs them.
 """
 
+import json
 import os
 import platform
 import re
@@ -59,10 +60,11 @@ def kernels(build, triple):
 
 @pytest.mark.parametrize("source", [*CASES, KERNELS], ids=check.label)
 def test_objects_are_freestanding(build, source, tmp_path):
-    compiler.run("inspect", build(source, *EVERY_TRIPLE), "--extract", tmp_path)
+    index = json.loads(compiler.run("inspect", build(source, *EVERY_TRIPLE), "--json", "--extract", tmp_path))
+    tasks = {task["symbol"] for entry in index["entries"] for task in entry["tasks"]}
     for triple, format_name in FORMATS.items():
         objects = list(tmp_path.glob(f"{triple}-*.o"))
-        assert len(objects) == (3 if triple.startswith("x86_64") else 1)
+        assert len(objects) == len(tasks) * (3 if triple.startswith("x86_64") else 1)
         dump = subprocess.check_output([OBJDUMP, "--syms", "--disassemble", *objects], text=True)
         assert dump.count(f"file format {format_name}") == len(objects)
         # An undefined symbol, as COFF and as the others show it, or the register that some systems reserve.

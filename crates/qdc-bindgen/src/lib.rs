@@ -10,6 +10,7 @@ mod names;
 mod python;
 
 pub use interface::Interface;
+pub use names::bundle_name;
 
 /// A language whose bindings are one file that stands beside the bundle.
 pub struct Language {

@@ -3,8 +3,15 @@
 //! Invariant: no two identifiers of a scope are the same, and a name that is fit to be one stays as it is.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use unicode_ident::{is_xid_continue, is_xid_start};
+
+/// `sim/heat.qd.py` and `heat.qdb` both give `heat`.
+pub fn bundle_name(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    [".qd.py", ".py", ".qdb"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name).into()
+}
 
 /// The identifiers of things that share a scope, in order. A name that is reserved or taken gains underscores.
 pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>, is_reserved: impl Fn(&str) -> bool) -> Vec<String> {

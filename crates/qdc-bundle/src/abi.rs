@@ -16,6 +16,8 @@
 //!   in one buffer of at most [`METAL_MAX_HEAP_BYTES`], which is bound at each of [`METAL_HEAP_BUFFERS`], and an
 //!   address is a byte offset in it.
 
+use crate::VectorLevel;
+
 /// The most that Vulkan guarantees, and a whole number of subgroups everywhere.
 pub const BLOCK_THREADS: u32 = 128;
 /// Parameters may take 4 KiB, less what the driver adds.
@@ -39,10 +41,11 @@ pub type CountFn = unsafe extern "C" fn(args: *const Slot) -> u64;
 /// Runs the units `begin..end`, where `begin < end <= count`.
 pub type RunFn = unsafe extern "C" fn(args: *const Slot, begin: u64, end: u64);
 
-pub fn count_symbol(stem: &str) -> String {
-    format!("{stem}_count")
+/// The level is in the name so that a program can be linked with all of them.
+pub fn count_symbol(stem: &str, level: VectorLevel) -> String {
+    format!("{stem}_count_{level}")
 }
 
-pub fn run_symbol(stem: &str) -> String {
-    format!("{stem}_run")
+pub fn run_symbol(stem: &str, level: VectorLevel) -> String {
+    format!("{stem}_run_{level}")
 }

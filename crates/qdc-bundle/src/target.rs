@@ -35,11 +35,11 @@ impl fmt::Display for Family {
     }
 }
 
-/// A payload has every task of the entries that are not omitted from its family, except on Vulkan.
+/// A payload has every task of the entries that are not omitted from its family, except on the CPU and Vulkan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
-    /// A relocatable object with no imports.
+    /// A relocatable object with no imports. Those of one triple and level have every task between them.
     Cpu { triple: String, level: VectorLevel },
     /// PTX text, for compute capability `sm` or later. Both numbers are ten times the major version plus the minor.
     Cuda { sm: u32, ptx: u32 },

@@ -79,8 +79,9 @@ impl Error {
     }
 }
 
-/// The names in backquotes with commas between them, or "none".
+/// The names in backquotes with commas between them, or "none". Neighbours that are the same are named once.
 pub(crate) fn list(names: impl IntoIterator<Item = impl Display>) -> String {
-    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let mut names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    names.dedup();
     if names.is_empty() { "none".into() } else { names.join(", ") }
 }

@@ -69,6 +69,9 @@ impl fmt::Display for Arch {
     }
 }
 
+/// By symbol. The launch ABI has their real types.
+type Functions = [(&'static str, unsafe extern "C" fn())];
+
 /// Choices for [`Module::load_with`](crate::Module::load_with) and
 /// [`Module::from_bytes_with`](crate::Module::from_bytes_with).
 #[derive(Clone, Debug, Default)]
@@ -79,6 +82,7 @@ pub struct Options {
     handles: Handles,
     cpu_level: Option<VectorLevel>,
     pub(crate) cpu_system: Option<qdc_bundle::System>,
+    pub(crate) linked: Option<&'static Functions>,
     threads: Option<usize>,
     pub(crate) printer: Printer,
     pub(crate) extents: Vec<(String, usize)>,
@@ -122,6 +126,16 @@ impl Options {
     /// The CPU code to run. The default is `QDC_CPU_LEVEL`, or else the best that both bundle and machine have.
     pub fn cpu_level(self, level: VectorLevel) -> Self {
         Self { cpu_level: Some(level), ..self }
+    }
+
+    /// For generated bindings: the program was linked with the bundle's CPU payloads, so none need be mapped.
+    ///
+    /// # Safety
+    ///
+    /// Each function must be the one that those payloads give that name.
+    #[doc(hidden)]
+    pub unsafe fn linked(self, functions: &'static Functions) -> Self {
+        Self { linked: Some(functions), ..self }
     }
 
     /// Runs the CPU code that was built for another operating system, so that tests on Linux can execute it.

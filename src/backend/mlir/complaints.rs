@@ -49,7 +49,7 @@ mod tests {
         let context = inkwell::context::Context::create();
         let module = context.create_module("broken");
         module.set_inline_assembly("no_such_instruction");
-        let machine = Machine::new(Platform::Amd(AMD_PROCESSORS[0])).unwrap();
+        let machine = Machine::for_this_thread(Platform::Amd(AMD_PROCESSORS[0])).unwrap();
         assert!(machine.compile(&module, Output::Payload).unwrap_err().contains("invalid instruction"));
     }
 }

@@ -12,7 +12,7 @@ use super::address::Buffer;
 use super::emit::{self, Emitter};
 use super::memory::Access;
 use super::{Export, Platform};
-use crate::analysis::{Definer, Definitions, Input};
+use crate::analysis::{Definer, Definitions, Input, inputs};
 use crate::ir::{Effect, FieldId, Function, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
 
 const SLOT: Type = Type::of(Scalar::U64);
@@ -30,12 +30,7 @@ pub struct Lowering<'a, 'c> {
 
 impl<'a, 'c> Lowering<'a, 'c> {
     /// Returns the function, after the globals that it uses.
-    pub fn function(
-        context: &'c Context,
-        module: &Module,
-        export: &Export<'a>,
-        platform: Platform,
-    ) -> Vec<Operation<'c>> {
+    pub fn function(context: &'c Context, export: &Export<'a>, platform: Platform) -> Vec<Operation<'c>> {
         let function = export.function;
         let mut this = Self {
             e: Emitter::new(context, platform),
@@ -51,7 +46,8 @@ impl<'a, 'c> Lowering<'a, 'c> {
             Input::Address(_) | Input::Field(_) => this.e.pointer_in(platform.array_space()),
             Input::Number(_) | Input::Extent(..) => this.e.ty(SLOT),
         };
-        let slot_types: Vec<_> = export.inputs.iter().map(slot_type).collect();
+        let inputs = inputs(export.task);
+        let slot_types: Vec<_> = inputs.iter().map(slot_type).collect();
         let is_inline = platform.is_gpu() && slot_types.len() <= MAX_PARAMETER_SLOTS;
         let block = if is_inline { slot_types.clone() } else { vec![this.e.pointer_in(platform.array_space())] };
         let direct = &function.body.params[export.task.body.params.len()..];
@@ -65,7 +61,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             this.e.value("llvm.load", &[slot], ty, &this.e.aligned(64, SLOT))
         };
         let slots = if is_inline { args.clone() } else { slot_types.into_iter().enumerate().map(read).collect() };
-        this.unpack(module, export.inputs, slots);
+        this.unpack(export.module, &inputs, slots);
         let results = this.splice(&function.body);
         let body = this.e.close("func.return", &results);
 

@@ -1,5 +1,7 @@
 //! Optimises an LLVM module and generates code from it.
 
+use std::cell::RefCell;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Once;
 
 use inkwell::OptimizationLevel;
@@ -30,7 +32,16 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(platform: Platform) -> Result<Self, String> {
+    /// Making one takes as long as compiling a small task. It is never freed, as [`Mlir`](super::Mlir) is not.
+    pub fn for_this_thread(platform: Platform) -> Result<&'static Self, String> {
+        thread_local!(static MACHINES: RefCell<BTreeMap<Platform, &'static Machine>> = RefCell::default());
+        MACHINES.with_borrow_mut(|machines| match machines.entry(platform) {
+            Entry::Occupied(made) => Ok(*made.get()),
+            Entry::Vacant(place) => Ok(*place.insert(Box::leak(Box::new(Self::new(platform)?)))),
+        })
+    }
+
+    fn new(platform: Platform) -> Result<Self, String> {
         static INITIALIZE: Once = Once::new();
         INITIALIZE.call_once(|| {
             let config = InitializationConfig::default();

@@ -51,7 +51,9 @@ impl Engine {
     pub fn signature(&self, name: &str) -> Outcome<Signature> {
         let all = match self {
             Self::Loader { module, .. } => module.entries().map(|entry| entry.signature().clone()).collect_vec(),
-            Self::Interpreter { compilation, .. } => compilation.entries.iter().map(|entry| entry.0.clone()).collect(),
+            Self::Interpreter { compilation, .. } => {
+                compilation.entries.iter().map(|entry| entry.signature.clone()).collect()
+            }
         };
         let names = all.iter().map(|signature| &signature.name).join(", ");
         let found = all.into_iter().find(|signature| signature.name == name);
@@ -153,8 +155,8 @@ fn interpret(
         args.push(Argument::Array(home));
     }
 
-    let mut functions = compilation.functions(module).into_iter();
-    let (_, function) = functions.find(|(entry, _)| *entry == signature.name).expect("it is an entry");
+    let entry = compilation.entries.iter().find(|entry| entry.signature.name == signature.name);
+    let function = entry.expect("the signature is an entry's").function_in(module);
     let explain = |fault| match fault {
         Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
         Fault::Failed(failed) => failure("failed", failed),

@@ -8,14 +8,15 @@ mod tensor;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use qdc_bundle::{Bundle, Family, Field, ParamKind, Returns, Signature};
+use qdc_bundle::{Bundle, Family, Field, ParamKind, Returns, Signature, Triple};
 
 use self::arguments::Call;
 use self::engine::Engine;
 use self::tensor::Tensor;
 use super::report::{self, Outcome, Reporter, failure};
-use super::source::{SourceOptions, assignment};
-use crate::driver::Target;
+use super::resources::Resources;
+use super::source::{SourceOptions, assignment, compile};
+use crate::driver::{Choice, Progress, Targets};
 use crate::passes::Stage;
 
 #[derive(clap::Args)]
@@ -39,6 +40,8 @@ pub struct Args {
     out: Option<PathBuf>,
     #[command(flatten)]
     options: SourceOptions,
+    #[command(flatten)]
+    resources: Resources,
     /// For testing passes: interpret the IR as it is after this stage
     #[arg(long, hide = true, value_parser = |name: &str| Stage::named(name).filter(|&stage| stage != Stage::Shader).ok_or("no such stage"))]
     stage: Option<Stage>,
@@ -94,14 +97,18 @@ impl Args {
             }
             Engine::load(&file, self.arch.family(), &self.extent)?
         } else {
-            let mut compilation = self.options.compile(&self.input, reporter)?;
+            let mut compilation = compile(&self.input, &self.options.settings(), reporter)?;
             compilation.fields.iter_mut().for_each(|field| field.exported |= self.private_fields);
             if self.arch == Arch::Interp {
-                let targets = [Family::Cpu, Family::Cuda].map(Target::of_family).concat();
+                let targets = Targets::new(Some(&[Family::Cpu, Family::Cuda].map(Choice::Family)), Triple::host()).all;
                 Engine::interpreter(compilation.ir(self.stage, &targets)?, compilation, &self.extent)?
             } else {
-                let targets = self.arch.family().map(Target::of_family).unwrap_or_default();
-                Engine::load(&compilation.bundle(&targets, &reporter.sources)?.0, self.arch.family(), &self.extent)?
+                let named = self.arch.family().map(|family| vec![Choice::Family(family)]);
+                let targets = Targets::new(named.as_deref(), Triple::host());
+                let (bundle, _) = self.resources.with(reporter, |cache, reporter| {
+                    compilation.bundle(&targets, &reporter.sources, cache, &Progress::default())
+                })?;
+                Engine::load(&bundle, self.arch.family(), &self.extent)?
             }
         };
         let (signature, fields) = (engine.signature(&self.entry)?, engine.fields());

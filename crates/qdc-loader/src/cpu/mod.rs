@@ -1,4 +1,4 @@
-//! The CPU as a device: picks a payload, maps it, and runs its tasks on a pool of threads.
+//! The CPU as a device: picks payloads, maps them, and runs their tasks on a pool of threads.
 //!
 //! Invariant: a launch has finished when it returns, and all that it wrote is visible to its caller.
 
@@ -11,8 +11,10 @@ mod pool;
 mod schedule;
 mod select;
 
+use std::collections::HashMap;
+
 use qdc_bundle::abi::{self, Slot};
-use qdc_bundle::{Bundle, System, TaskKind};
+use qdc_bundle::{Bundle, TaskKind};
 
 use crate::{Error, Options, VectorLevel};
 use function::Function;
@@ -24,8 +26,8 @@ pub(crate) struct Cpu {
     level: VectorLevel,
     tasks: Vec<Task>,
     pool: Pool,
-    /// Holds the code that `tasks` point into.
-    _image: Image,
+    /// Holds the code that `tasks` point into, unless the program was linked with it.
+    _image: Option<Image>,
 }
 
 enum Task {
@@ -37,9 +39,16 @@ impl Cpu {
     pub(crate) fn load(bundle: &Bundle, options: &Options) -> Result<Self, Error> {
         let pool = Pool::new(options.chosen_threads()?);
         let triple = select::triple(options.cpu_system)?;
-        let (payload, level) = select::payload(bundle.payloads(), triple, options.chosen_cpu_level()?)?;
-        let image = Image::link(payload.bytes()?, triple).map_err(Error::InvalidPayload)?;
-        let tasks = bundle.index().tasks.iter().map(|task| Task::find(task, &image, triple.system));
+        let (payloads, level) = select::payloads(bundle.payloads(), triple, options.chosen_cpu_level()?)?;
+        let map = || {
+            let objects: Vec<_> = payloads.iter().map(|payload| payload.bytes()).collect::<Result<_, _>>()?;
+            Image::link(&objects, triple).map_err(Error::InvalidPayload)
+        };
+        let image = options.linked.is_none().then(map).transpose()?;
+        let linked = options.linked.into_iter().flatten().map(|&(name, function)| (name, function as *const u8));
+        let functions = image.iter().flat_map(Image::functions).chain(linked);
+        let functions = functions.map(|(name, address)| (name, Function::new(address, triple.system))).collect();
+        let tasks = bundle.index().tasks.iter().map(|task| Task::find(task, level, &functions));
         let tasks = tasks.collect::<Result<_, _>>().map_err(Error::InvalidPayload)?;
         Ok(Self { level, tasks, pool, _image: image })
     }
@@ -82,12 +91,14 @@ impl Cpu {
 }
 
 impl Task {
-    fn find(task: &qdc_bundle::Task, image: &Image, system: System) -> Result<Self, String> {
-        let find = |symbol: String| image.function(&symbol).map(|address| Function::new(address, system));
-        let body = find(abi::run_symbol(&task.symbol))?;
+    fn find(task: &qdc_bundle::Task, level: VectorLevel, functions: &HashMap<&str, Function>) -> Result<Self, String> {
+        let find = |name: String| functions.get(&*name).copied().ok_or_else(|| format!("it has no function `{name}`"));
+        let body = find(abi::run_symbol(&task.symbol, level))?;
         Ok(match task.kind {
             TaskKind::Serial => Self::Serial { body },
-            TaskKind::Parallel { cost } => Self::Parallel { body, size: find(abi::count_symbol(&task.symbol))?, cost },
+            TaskKind::Parallel { cost } => {
+                Self::Parallel { body, size: find(abi::count_symbol(&task.symbol, level))?, cost }
+            }
         })
     }
 }

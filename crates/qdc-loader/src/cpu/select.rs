@@ -1,4 +1,4 @@
-//! Picks the payload to run.
+//! Picks the payloads to run.
 //!
 //! Invariant: the machine has every feature of the level that is picked. The compiler may use any instruction of a
 //! level, so the one that names it is not enough.
@@ -17,12 +17,12 @@ pub(super) fn triple(system: Option<System>) -> Result<Triple, Error> {
     Ok(Triple { system: system.unwrap_or(host.system), ..host })
 }
 
-/// Returns the payload of the level that was asked for, or else the best one.
-pub(super) fn payload<'a, 'file>(
+/// Returns the payloads of the level that was asked for, or else of the best one.
+pub(super) fn payloads<'a, 'file>(
     payloads: &'a [Payload<'file>],
     triple: Triple,
     asked: Option<VectorLevel>,
-) -> Result<(&'a Payload<'file>, VectorLevel), Error> {
+) -> Result<(Vec<&'a Payload<'file>>, VectorLevel), Error> {
     let native = payloads.iter().filter_map(|payload| match payload.target() {
         Target::Cpu { triple: own, level } => (Triple::parse(own) == Some(triple)).then_some((payload, *level)),
         _ => None,
@@ -32,16 +32,17 @@ pub(super) fn payload<'a, 'file>(
         let targets = list(payloads.iter().map(Payload::target));
         return Err(Error::Unsupported(format!("the bundle has no code for `cpu:{triple}`; it has {targets}")));
     }
-    let levels: Vec<_> = native.iter().map(|&(_, level)| level).collect();
-    choose(&levels, asked, missing_features).map(|position| native[position]).map_err(Error::Unsupported)
+    let mut levels: Vec<_> = native.iter().map(|&(_, level)| level).collect();
+    levels.dedup();
+    let chosen = choose(&levels, asked, missing_features).map_err(Error::Unsupported)?;
+    Ok((native.into_iter().filter_map(|(payload, level)| (level == chosen).then_some(payload)).collect(), chosen))
 }
 
-/// Returns a position in `levels`.
 fn choose(
     levels: &[VectorLevel],
     asked: Option<VectorLevel>,
     missing: impl Fn(VectorLevel) -> Vec<&'static str>,
-) -> Result<usize, String> {
+) -> Result<VectorLevel, String> {
     let best = levels.iter().copied().filter(|&level| missing(level).is_empty()).max();
     // Where nothing can run, the least demanding level gives the most useful explanation.
     let level = asked.or(best).or(levels.iter().copied().min()).unwrap_or(VectorLevel::Sse2);
@@ -49,8 +50,10 @@ fn choose(
     if !missing.is_empty() {
         return Err(format!("this machine cannot run {level} code: it lacks {}", list(missing)));
     }
-    let position = levels.iter().position(|&each| each == level);
-    position.ok_or_else(|| format!("the bundle has no {level} code; it has {}", list(levels)))
+    levels
+        .contains(&level)
+        .then_some(level)
+        .ok_or_else(|| format!("the bundle has no {level} code; it has {}", list(levels)))
 }
 
 #[cfg(test)]
@@ -59,7 +62,7 @@ mod tests {
     use VectorLevel::*;
 
     fn on_avx2(levels: &[VectorLevel], asked: Option<VectorLevel>) -> Result<VectorLevel, String> {
-        choose(levels, asked, |level| if level > Avx2 { vec!["avx512f"] } else { vec![] }).map(|at| levels[at])
+        choose(levels, asked, |level| if level > Avx2 { vec!["avx512f"] } else { vec![] })
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use qdc_bundle::{Operand, Returns, Scalar::U64, Step, System, Target, Task, TaskKind, Triple, write};
+use qdc_bundle::{Operand, Returns, Scalar::U64, Step, System, Target, Task, TaskKind, Triple, abi, write};
 use qdc_loader::{Error, Module, Options, args};
 
 use crate::support::*;
@@ -17,7 +17,7 @@ fn triple_for(system: System) -> String {
 
 fn compile(source: &str, triple: &str) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, source).unwrap();
+    fs::write(&file, source.replace("task_run", &abi::run_symbol("task", BASELINE))).unwrap();
     let mut llc = Command::new(concat!(env!("LLVM_SYS_221_PREFIX"), "/bin/llc"));
     // With a section for each function, the assembler leaves calls to the linker.
     llc.args(["--filetype=obj", "--relocation-model=pic", "--function-sections", "--aarch64-min-jump-table-entries=4"]);
@@ -62,7 +62,7 @@ fn code_is_not_writable() {
 #[test]
 fn code_that_cannot_be_linked_is_an_error() {
     let cases = [
-        ("define void @other() { ret void }", "no function `task_run`"),
+        ("define void @other() { ret void }", "no function `task_run_"),
         ("@x = global i8 1", "data` is neither code nor constants"),
         ("@x = internal global i8 0", "bss` is neither code nor constants"),
         ("@x = constant i8 1, align 8192", "asks for alignment to 8192 bytes"),

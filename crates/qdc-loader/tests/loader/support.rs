@@ -31,8 +31,8 @@ impl Builder {
         }
         let task = self.index.tasks.len() as u32;
         let symbol = format!("task{task}");
-        self.forward(&abi::run_symbol(&symbol), run as usize);
-        self.forward(&abi::count_symbol(&symbol), count as *const () as usize);
+        self.forward(&abi::run_symbol(&symbol, BASELINE), run as usize);
+        self.forward(&abi::count_symbol(&symbol, BASELINE), count as *const () as usize);
         self.index.tasks.push(Task { symbol, source: "test.py:1".into(), kind, size: None });
         Step::Launch { task, args }
     }

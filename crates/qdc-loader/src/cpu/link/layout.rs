@@ -19,24 +19,25 @@ const UNWIND_TABLES: [&str; 5] = [".eh_frame", "__eh_frame", "__compact_unwind",
 /// Offsets from the start of the image.
 pub(super) struct Layout {
     starts: HashMap<SectionIndex, usize>,
-    size: usize,
+    end: usize,
 }
 
 impl Layout {
-    pub(super) fn of<'a>(file: &impl Object<'a>) -> Fallible<Self> {
-        let mut layout = Self { starts: HashMap::new(), size: 0 };
+    /// Places `file` after the first `taken` bytes of the image.
+    pub(super) fn of<'a>(file: &impl Object<'a>, taken: usize) -> Fallible<Self> {
+        let mut layout = Self { starts: HashMap::new(), end: taken };
         for section in file.sections() {
             if is_needed(&section)? {
-                let start = layout.size.next_multiple_of(section.align().max(1) as usize);
+                let start = layout.end.next_multiple_of(section.align().max(1) as usize);
                 layout.starts.insert(section.index(), start);
-                layout.size = start + section.data()?.len();
+                layout.end = start + section.data()?.len();
             }
         }
         Ok(layout)
     }
 
-    pub(super) fn size(&self) -> usize {
-        self.size
+    pub(super) fn end(&self) -> usize {
+        self.end
     }
 
     pub(super) fn start_of(&self, section: SectionIndex) -> Option<usize> {
@@ -49,7 +50,7 @@ impl Layout {
             return Err(format!("it imports `{name}`, and a payload may import nothing").into());
         }
         let slide = symbol.section_index().and_then(|section| self.slide(file, section));
-        let offset = slide.map(|slide| slide.wrapping_add(symbol.address())).filter(|&at| at <= self.size as u64);
+        let offset = slide.map(|slide| slide.wrapping_add(symbol.address())).filter(|&at| at <= self.end as u64);
         Ok(offset.ok_or_else(|| format!("its symbol `{name}` is outside its code and constants"))? as usize)
     }
 

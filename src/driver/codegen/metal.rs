@@ -1,19 +1,27 @@
 //! Makes the payloads for Metal: always source, and ahead of it a metallib where Apple's compiler is installed.
 
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::{fs, io};
 
+use itertools::Itertools;
 use qdc_bundle::Target;
 
-use super::Fallible;
-use super::payload::{Payload, usage};
-use super::selection::Selection;
+use super::{Batch, Footprint, Payload};
 use crate::backend::metal::{Kernel, LANGUAGE_VERSION, Library};
 use crate::backend::mlir::Output;
 use crate::backend::spirv;
 use crate::diagnostic::Diagnostic;
-use crate::ir::Scalar;
+use crate::driver::Fallible;
+use crate::driver::unit::Unit;
+use crate::ir::{Function, Scalar};
 use crate::passes::{Gpu, Stage};
+
+/// What Apple's compiler says of itself, if it is installed. `xcrun` is on every Mac, but the compiler is a separate
+/// download.
+pub static COMPILER_VERSION: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| {
+    compiler().arg("--version").output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+});
 
 /// Apple's own GPUs have subgroups of 32. The bound leaves room for the others that have run Metal.
 pub const DEVICE: Gpu = Gpu { subgroup: Some(4), atomic_add: &[Scalar::F32] };
@@ -26,35 +34,46 @@ pub enum Language {
     Spirv,
 }
 
-pub fn generate(selection: &Selection, language: Language, output: Output) -> Fallible<Vec<Payload>> {
-    let module = selection.lower(Stage::Shader, |cx| cx.gpu = DEVICE)?;
-    let tasks = || selection.tasks().map(|(task, _)| task).zip(module.functions.values());
-    let library = Library::new(tasks().map(|(task, lowered)| Kernel {
-        symbol: &task.symbol,
-        task: lowered,
-        threads: task.threads,
-    }));
+/// A piece is a task's IR, since naga names the types and helpers of a whole library at once.
+pub fn payloads(batch: &Batch, language: Language) -> Fallible<Vec<Payload>> {
+    let lowered = batch.pieces(lower)?;
     let payload = |compiled, bytes| {
-        let usage = tasks().map(|(task, lowered)| usage(task.position, lowered)).collect();
+        let usage = batch.units.iter().zip(&lowered).map(|(unit, task)| Footprint::of(task).usage(unit)).collect();
         Payload { target: Target::Metal { compiled }, bytes, usage }
     };
-    if language == Language::Spirv {
-        return Ok(vec![payload(true, spirv::write(&library.into_spirv()?, output))]);
-    }
-    let source = library.source()?;
-    let metallib = (output == Output::Payload && has_compiler()).then(|| compile(&source)).transpose()?;
-    Ok(metallib.map(|bytes| payload(true, bytes)).into_iter().chain([payload(false, source.into_bytes())]).collect())
+    batch.join(|| {
+        let library = library(batch.units, &lowered);
+        if language == Language::Spirv {
+            return Ok(vec![payload(true, spirv::write(&library.into_spirv()?, Output::Payload))]);
+        }
+        let source = library.source()?;
+        let metallib = COMPILER_VERSION.is_some().then(|| compile(&source)).transpose()?;
+        Ok(metallib.map(|bytes| payload(true, bytes)).into_iter().chain([payload(false, source.into())]).collect())
+    })
+}
+
+pub fn text(units: &[&Unit], language: Language) -> Fallible<Vec<u8>> {
+    let lowered: Vec<_> = units.iter().map(|unit| lower(unit)).try_collect()?;
+    let library = library(units, &lowered);
+    Ok(match language {
+        Language::Metal => library.source()?.into(),
+        Language::Spirv => spirv::write(&library.into_spirv()?, Output::Assembly),
+    })
+}
+
+fn lower(unit: &Unit) -> Fallible<Function> {
+    Ok(Unit::task_in(&unit.lower(Stage::Shader, |cx| cx.gpu = DEVICE)?).clone())
+}
+
+fn library(units: &[&Unit], lowered: &[Function]) -> Library {
+    let kernels = units.iter().zip(lowered);
+    Library::new(kernels.map(|(unit, task)| Kernel { symbol: &unit.symbol, task, threads: unit.threads() }))
 }
 
 fn compiler() -> Command {
     let mut command = Command::new("xcrun");
     command.args(["-sdk", "macosx", "metal"]).stdin(Stdio::null());
     command
-}
-
-/// `xcrun` is on every Mac, but the compiler is a separate download.
-fn has_compiler() -> bool {
-    compiler().arg("--version").output().is_ok_and(|output| output.status.success())
 }
 
 fn compile(source: &str) -> Fallible<Vec<u8>> {

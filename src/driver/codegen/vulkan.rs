@@ -4,12 +4,13 @@
 //! cannot do without.
 
 use qdc_bundle::{Feature, Target};
+use serde::{Deserialize, Serialize};
 
-use super::Fallible;
-use super::payload::{Payload, usage};
-use super::selection::{Selection, Task};
+use super::{Batch, Footprint, Payload};
 use crate::backend::mlir::Output;
 use crate::backend::spirv::{self, Shader, Specials};
+use crate::driver::Fallible;
+use crate::driver::unit::Unit;
 use crate::ir::{Function, Scalar};
 use crate::passes::{Gpu, Stage};
 
@@ -38,37 +39,58 @@ impl Variants {
     }
 }
 
-pub fn generate(selection: &Selection, wanted: Variants, output: Output) -> Fallible<Vec<Payload>> {
-    let mut payloads = Vec::new();
-    for (task, function) in selection.tasks() {
-        for (shader, lowered) in variants(selection, wanted, task, function)? {
-            let target = Target::Vulkan { task: task.position, features: shader.features.iter().copied().collect() };
-            let title =
-                if output == Output::Payload { String::new() } else { format!("; {}: {target}\n", task.symbol) };
-            let bytes = [title.into_bytes(), spirv::write(&shader.module, output)].concat();
-            payloads.push(Payload { target, bytes, usage: vec![usage(task.position, &lowered)] });
+#[derive(Serialize, Deserialize)]
+struct Piece {
+    features: Vec<Feature>,
+    #[serde(with = "serde_bytes")]
+    code: Vec<u8>,
+    footprint: Footprint,
+}
+
+pub fn payloads(batch: &Batch, wanted: Variants) -> Fallible<Vec<Payload>> {
+    let pieces = batch.pieces(|unit| compile(unit, wanted, Output::Payload))?;
+    let payloads = batch.units.iter().zip(pieces).flat_map(|(unit, variants)| {
+        variants.into_iter().map(|Piece { features, code, footprint }| Payload {
+            target: Target::Vulkan { task: unit.position, features },
+            bytes: code,
+            usage: vec![footprint.usage(unit)],
+        })
+    });
+    Ok(payloads.collect())
+}
+
+pub fn text(units: &[&Unit], wanted: Variants) -> Fallible<Vec<u8>> {
+    let mut text = Vec::new();
+    for unit in units {
+        for Piece { features, code, .. } in compile(unit, wanted, Output::Assembly)? {
+            text.extend(format!("; {}: {}\n", unit.symbol, Target::Vulkan { task: unit.position, features }).bytes());
+            text.extend(code);
         }
     }
-    Ok(payloads)
+    Ok(text)
+}
+
+fn compile(unit: &Unit, wanted: Variants, output: Output) -> Fallible<Vec<Piece>> {
+    let piece = |(Shader { module, features }, lowered)| Piece {
+        features: Vec::from_iter(features),
+        code: spirv::write(&module, output),
+        footprint: Footprint::of(&lowered),
+    };
+    Ok(variants(unit, wanted)?.into_iter().map(piece).collect())
 }
 
 /// Each shader, and the IR that it was made from.
-fn variants(
-    selection: &Selection,
-    wanted: Variants,
-    task: &Task,
-    function: &Function,
-) -> Fallible<Vec<(Shader, Function)>> {
+fn variants(unit: &Unit, wanted: Variants) -> Fallible<Vec<(Shader, Function)>> {
     let mut variants: Vec<(Shader, Function)> = Vec::new();
     for &gpu in wanted.devices() {
         // A device that can run the last variant would only get the same one again.
         if variants.last().is_none_or(|(last, _)| last.features.iter().any(|&feature| lacks(gpu, feature))) {
-            let lowered = selection.lower_one(function, Stage::Shader, |cx| cx.gpu = gpu)?;
-            variants.push((Shader::new(&lowered, task.threads, Specials::Preserved), lowered));
+            let lowered = Unit::task_in(&unit.lower(Stage::Shader, |cx| cx.gpu = gpu)?).clone();
+            variants.push((Shader::new(&lowered, unit.threads(), Specials::Preserved), lowered));
         }
     }
     let (plainest, lowered) = variants.last().expect("the first device has a variant");
-    let baseline = Shader::new(lowered, task.threads, Specials::Ignored);
+    let baseline = Shader::new(lowered, unit.threads(), Specials::Ignored);
     if baseline.features != plainest.features {
         variants.push((baseline, lowered.clone()));
     }

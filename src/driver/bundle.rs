@@ -1,0 +1,84 @@
+//! Puts a program's launch plans and its code for each target together.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use qdc_bundle::{Entry, Index, Usage};
+use rayon::prelude::*;
+
+use super::codegen::{self, Batch, Payload};
+use super::selection::Selection;
+use super::unit::Unit;
+use super::{Cache, Compilation, Fallible, Phase, Progress, Target, Targets, compilation, plan, tasks};
+use crate::backend::mlir::Output;
+use crate::diagnostic::{Diagnostic, Sources};
+use crate::ir::Module;
+use crate::passes::Stage;
+
+impl Compilation {
+    /// A bundle file, and any warnings about it.
+    pub fn bundle(
+        &self,
+        targets: &Targets,
+        sources: &Sources,
+        cache: &Cache,
+        progress: &Progress,
+    ) -> Fallible<(Vec<u8>, Vec<Diagnostic>)> {
+        let (module, units) = progress.time(Phase::Passes, || self.units())?;
+        let families = targets.all.iter().map(|target| target.family()).unique();
+        let selections: BTreeMap<_, _> =
+            families.map(|family| (family, Selection::new(&module, &self.entries, &units, family))).collect();
+        let omitted = selections.values().flat_map(|selection| &selection.omitted).collect_vec();
+        if let Some(first) = omitted.first().filter(|_| targets.were_named) {
+            return Err(first.error(&module));
+        }
+
+        let batch = |&target: &Target| Batch::new(&selections[&target.family()].units, target, cache, progress);
+        let batches = targets.all.iter().map(batch).collect_vec();
+        let generated: Vec<_> = batches.par_iter().with_max_len(1).map(codegen::payloads).collect();
+        let payloads: Vec<_> = generated.into_iter().flatten_ok().try_collect()?;
+
+        let omissions = omitted.iter().map(|each| each.omission.clone()).collect();
+        let index = Index { omissions, ..self.index(&module, &units, &payloads, sources) };
+        let payloads = payloads.into_iter().map(|payload| (payload.target, payload.bytes)).collect_vec();
+        Ok((qdc_bundle::write(&index, &payloads), omitted.iter().map(|each| each.warning(&module)).collect()))
+    }
+
+    /// The back end's text for one target.
+    pub fn text(&self, target: Target, output: Output) -> Fallible<Vec<u8>> {
+        let (module, units) = self.units()?;
+        let selection = Selection::new(&module, &self.entries, &units, target.family());
+        selection.omitted.iter().try_for_each(|each| Err(each.error(&module)))?;
+        codegen::text(&selection.units, target, output)
+    }
+
+    /// The module at [`Stage::Tasks`], and the tasks that its entries may launch, in the order of the index.
+    fn units(&self) -> Fallible<(Module, Vec<Unit>)> {
+        let module = self.ir(Some(Stage::Tasks), &[])?;
+        let launched = self.entries.iter().flat_map(|entry| tasks::launched(&module, entry.function_in(&module)));
+        let units = Unit::all(&module, launched.sorted().dedup(), self.floats);
+        Ok((module, units))
+    }
+
+    fn index(&self, module: &Module, units: &[Unit], payloads: &[Payload], sources: &Sources) -> Index {
+        let tasks = units.iter().map(|unit| unit.origin).collect_vec();
+        let whole = plan::Whole { module, tasks: &tasks, log: &self.log };
+        let entry = |entry: &compilation::Entry| Entry {
+            signature: entry.signature.clone(),
+            structs: entry.structs.clone(),
+            plan: plan::of(whole, entry.function_in(module), &entry.signature),
+        };
+        let usage = payloads.iter().zip(0..);
+        let usage = usage.flat_map(|(each, payload)| each.usage.iter().map(move |&usage| Usage { payload, ..usage }));
+        Index {
+            fields: self.fields.clone(),
+            entries: self.entries.iter().map(entry).collect(),
+            formulas: self.formulas.clone(),
+            structs: self.structs.clone(),
+            tasks: units.iter().map(|unit| tasks::describe(module, unit.origin, &unit.symbol, sources)).collect(),
+            log: self.log.clone(),
+            omissions: Vec::new(),
+            usage: usage.collect(),
+        }
+    }
+}

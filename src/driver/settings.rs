@@ -1,0 +1,57 @@
+//! How to build a module. The command line and each table of `qdc.toml` give some, and the most particular wins.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use qdc_bindgen::Language;
+use qdc_bundle::Triple;
+
+use super::{Choice, Targets};
+use crate::frontend;
+use crate::passes::FloatMode;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub targets: Option<Vec<Choice>>,
+    /// What `cpu` stands for, if not this machine.
+    pub cpu: Option<Triple>,
+    pub include: Vec<PathBuf>,
+    /// A Python expression for each `module.name`.
+    pub defines: IndexMap<String, String>,
+    pub floats: Option<FloatMode>,
+    pub debug: Option<bool>,
+    pub bindings: Option<Vec<&'static Language>>,
+}
+
+impl Settings {
+    /// These, with `outer` where they are silent. Its folders are searched after these.
+    pub fn within(self, outer: &Self) -> Self {
+        let outer = outer.clone();
+        Self {
+            targets: self.targets.or(outer.targets),
+            cpu: self.cpu.or(outer.cpu),
+            include: [self.include, outer.include].concat(),
+            defines: outer.defines.into_iter().chain(self.defines).collect(),
+            floats: self.floats.or(outer.floats),
+            debug: self.debug.or(outer.debug),
+            bindings: self.bindings.or(outer.bindings),
+        }
+    }
+
+    pub fn front_end(&self, source: &Path) -> frontend::Options {
+        frontend::Options {
+            source: source.into(),
+            include: self.include.clone(),
+            defines: self.defines.clone().into_iter().collect(),
+            debug: self.debug.unwrap_or_default(),
+        }
+    }
+
+    pub fn floats(&self) -> FloatMode {
+        self.floats.unwrap_or_default()
+    }
+
+    pub fn targets(&self) -> Targets {
+        Targets::new(self.targets.as_deref(), self.cpu.or_else(Triple::host))
+    }
+}

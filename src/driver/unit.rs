@@ -1,0 +1,87 @@
+//! A task cut loose from its program: what is compiled, and cached, in one piece.
+//!
+//! Invariant: a task's code depends on nothing but its target and what its `key` was made from. So an edit elsewhere in
+//! the program, even one that moves the task or adds a field, leaves both as they were.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::cache::Key;
+use super::{Fallible, tasks};
+use crate::ir::{Builder, Field, FieldId, FuncId, Function, Module, Op, Region};
+use crate::passes::{Context, FloatMode, Stage};
+
+pub struct Unit {
+    /// Its function in the program.
+    pub origin: FuncId,
+    /// In the index.
+    pub position: u32,
+    pub key: Key,
+    /// An ASCII identifier that profilers can show. Tasks that share one, in any bundles, have the same code.
+    pub symbol: String,
+    /// As it is at [`Stage::Tasks`], with no locations.
+    pub task: Function,
+    fields: PrimaryMap<FieldId, Field>,
+    floats: FloatMode,
+}
+
+impl Unit {
+    pub fn all(module: &Module, tasks: impl Iterator<Item = FuncId>, floats: FloatMode) -> Vec<Self> {
+        let mut taken = FxHashSet::default();
+        let unit = |(origin, position)| {
+            let (task, fields) = detach(module, &module.functions[origin]);
+            let content = Key::of(&(env!("CARGO_PKG_VERSION"), &task, &fields, floats));
+            // A kernel may have two loops that are alike, and each needs a symbol.
+            let key = (0..).map(|repeat| Key::of(&(content, repeat))).find(|&key| taken.insert(key));
+            let key = key.expect("there is no end of keys");
+            let symbol = format!("qdc_{}_{key:.16}", task.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+            Self { origin, position, key, symbol, task, fields, floats }
+        };
+        tasks.zip(0..).map(unit).collect()
+    }
+
+    /// In each block, on a GPU.
+    pub fn threads(&self) -> u32 {
+        tasks::kind(&self.task).block_threads()
+    }
+
+    /// A module whose first function is the task after `stage`.
+    pub fn lower(&self, stage: Stage, configure: impl FnOnce(&mut Context)) -> Fallible<Module> {
+        let functions = [self.task.clone()].into_iter().collect();
+        let mut module = Module { fields: self.fields.clone(), functions, ..Module::default() };
+        let mut cx = Context::new(self.floats);
+        configure(&mut cx);
+        stage.run(&mut module, &mut cx)?;
+        Ok(module)
+    }
+
+    /// The task in what [`Self::lower`] gave.
+    pub fn task_in(lowered: &Module) -> &Function {
+        &lowered.functions[FuncId::new(0)]
+    }
+}
+
+/// A copy that is named after its kernel, with its values numbered afresh, and the fields that it uses.
+fn detach(module: &Module, task: &Function) -> (Function, PrimaryMap<FieldId, Field>) {
+    let mut used = Vec::new();
+    task.body.walk(&mut |inst| used.extend(if let Op::Field(field) = inst.op { Some(field) } else { None }));
+    // They keep their order, which is that of their slots in the argument block.
+    let used = used.into_iter().sorted().dedup().collect_vec();
+
+    let kernel = task.name.rsplit_once('.').map_or(&*task.name, |(kernel, _)| kernel);
+    let mut copy = Function { name: kernel.into(), kind: task.kind, types: PrimaryMap::new(), body: Region::default() };
+    Builder::edit(&mut copy, |b, _| b.import_region(task, &task.body, &mut FxHashMap::default()));
+    forget_program(&mut copy.body, &used);
+    (copy, used.iter().map(|&field| module.fields[field].clone()).collect())
+}
+
+fn forget_program(region: &mut Region, used: &[FieldId]) {
+    for inst in &mut region.insts {
+        inst.loc = None;
+        if let Op::Field(field) = &mut inst.op {
+            *field = FieldId::new(used.partition_point(|other| other < field));
+        }
+        inst.regions.iter_mut().for_each(|region| forget_program(region, used));
+    }
+}
