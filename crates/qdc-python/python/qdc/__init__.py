@@ -44,7 +44,7 @@ def load(
     threads: int | None = None,
     device: int | None = None,
     stream: int | None = None,
-    extents: Mapping[str, int] | None = None,
+    extents: Mapping[str, Any] | None = None,  # Not `int`, which would shut out a stub's `Extents`.
 ) -> _AnyModule:
     """Load a bundle, with fields of its own. It holds native code, so load only one that you trust.
 

@@ -38,6 +38,10 @@ assert_type(m.heights.to_numpy(copy=False), np.ndarray[tuple[int, int], np.dtype
 assert_type(m.steps, "qdc.Field[tuple[()], np.int64]")
 m.drift({"state": {"position": m.bodies.spin.axis, "velocity": m.heights}, "dt": 1})
 m.sync()
+assert_type(m.soil.rain, "qdc.Field[tuple[()], np.float64]")
+
+extents: "scene.Extents" = {"rows": 5}
+assert qdc.load("scene.qdb", extents=extents).heights.shape == (5, 3)
 
 odd = cast("awkward.Module", qdc.load("awkward.qdb"))
 assert assert_type(odd.sync(3), int) == odd.ordered(self=2) == 3

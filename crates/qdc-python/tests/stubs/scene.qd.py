@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import quadrants as qd
+from qdc.compose import Bag, extent, per_cell, scalar
 
-__all__ = ["drift", "measure", "heaviest", "settle", "heights", "steps", "bodies"]
+__all__ = ["drift", "measure", "heaviest", "settle", "heights", "steps", "bodies", "soil"]
 
 vec3 = qd.types.vector(3, qd.f32)
 Spin = qd.types.struct(axis=vec3, rate=qd.f64)
@@ -28,9 +29,10 @@ class World:
     dt: float
 
 
-heights = qd.field(qd.f32, shape=(2, 3))
+heights = qd.field(qd.f32, shape=(extent("rows", 2), 3))
 steps = qd.field(qd.i64, shape=())
 bodies = Body.field(shape=2)
+soil = Bag(rain=scalar(qd.f64), depth=per_cell(qd.f32, 4))
 
 
 @qd.kernel

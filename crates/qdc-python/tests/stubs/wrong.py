@@ -39,3 +39,4 @@ body = m.heaviest(m.bodies[0])
 body.tag = 1  # type: ignore[misc]
 text: str = body.spin.rate  # type: ignore[assignment]
 qdc.load("scene.qdb").sync(1)  # type: ignore[call-arg]
+extents: scene.Extents = {"row": 5}  # type: ignore[typeddict-unknown-key]
