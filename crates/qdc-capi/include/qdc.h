@@ -34,7 +34,7 @@ enum {
     QDC_ERROR_UNSUPPORTED = 5,   /**< There is no code that this machine can run with these options */
     QDC_ERROR_DEVICE = 6,        /**< A GPU's driver reported a failure, perhaps of an earlier launch */
     QDC_ERROR_OUT_OF_MEMORY = 7, /**< The system or the device refused memory */
-    QDC_ERROR_NOT_FOUND = 8,     /**< The bundle has no entry or field of that name */
+    QDC_ERROR_NOT_FOUND = 8,     /**< The bundle has no entry, field or extent of that name */
     QDC_ERROR_MISMATCH = 9,      /**< The bundle is not one that the generated header describes */
     QDC_ERROR_ARGUMENT = 10,     /**< A call's arguments or results do not suit the entry, so nothing ran */
     QDC_ERROR_ACCESS = 11,       /**< An array was made or accessed with a wrong type or size */
@@ -90,6 +90,8 @@ qdc_status qdc_options_set_device(qdc_options *options, size_t index);
 qdc_status qdc_options_set_threads(qdc_options *options, size_t threads);
 /** "sse2", "avx2", "avx512" or "neon". */
 qdc_status qdc_options_set_cpu_level(qdc_options *options, const char *level);
+/** One of the source's extents, and so the shapes of the fields that depend on it. */
+qdc_status qdc_options_set_extent(qdc_options *options, const char *name, size_t value);
 /** A CUstream or hipStream_t, or NULL for the default stream. It must outlive the module and its arrays. */
 qdc_status qdc_options_set_stream(qdc_options *options, void *stream);
 /** A CUcontext, in place of the primary one. It must outlive the module and its arrays. */
@@ -110,6 +112,8 @@ qdc_status qdc_module_sync(const qdc_module *module);
 
 const char *qdc_module_arch(const qdc_module *module);
 const char *qdc_module_device_name(const qdc_module *module);
+/** The value that an extent was given, or else its default. */
+qdc_status qdc_module_extent(const qdc_module *module, const char *name, size_t *value);
 
 /** Finds a kernel or a routine, which belongs to the module. */
 qdc_status qdc_module_entry(const qdc_module *module, const char *name, const qdc_entry **entry);

@@ -4,6 +4,7 @@
 //! to any thread, and C has only the module to free.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::mem::MaybeUninit;
 use std::path::Path;
 use std::ptr;
 
@@ -104,6 +105,20 @@ extern "C" fn qdc_module_arch(module: Option<&qdc_module>) -> *const c_char {
 #[unsafe(no_mangle)]
 extern "C" fn qdc_module_device_name(module: Option<&qdc_module>) -> *const c_char {
     module.map_or(ptr::null(), |module| module.device_name.as_ptr())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_module_extent(
+    module: Option<&qdc_module>,
+    name: *const c_char,
+    value: Option<&mut MaybeUninit<usize>>,
+) -> qdc_status {
+    guard(|| {
+        // SAFETY: by the header's contract.
+        let (module, name) = (required(module, "module")?, unsafe { text(name, "name") }?);
+        required(value, "value")?.write(module.module.extent(name)?);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

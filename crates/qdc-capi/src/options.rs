@@ -76,6 +76,16 @@ fn cpu_level(name: &str) -> Result<VectorLevel> {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_extent(
+    options: Option<&mut qdc_options>,
+    name: *const c_char,
+    value: usize,
+) -> qdc_status {
+    // SAFETY: by the header's contract.
+    set(options, unsafe { text(name, "name") }, |options, name| options.extent(name, value))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn qdc_options_set_stream(options: Option<&mut qdc_options>, stream: *mut c_void) -> qdc_status {
     // SAFETY: by the header's contract.
     set(options, Ok(stream), |options, stream| unsafe { options.stream(stream) })

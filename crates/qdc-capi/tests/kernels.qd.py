@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import quadrants as qd
+from qdc.compose import extent
 
 __all__ = [
     *("saxpy", "trace", "turn", "numbers", "inflate", "drift", "store", "greet", "positive"),
@@ -37,7 +38,7 @@ class World:
     dt: float
 
 
-grid = qd.Vector.field(3, qd.f32, shape=(2, 4))
+grid = qd.Vector.field(3, qd.f32, shape=(extent("rows", 7), 4))
 halo = qd.field(qd.i32, shape=4, offset=-1)
 total = qd.field(qd.i32, shape=())
 balls = Ball.field(shape=3)

@@ -134,7 +134,14 @@ int main(int argc, char **argv) {
     FAILS(kernels_greet(&k), MISUSE, "`entry` is NULL");
     FAILS(kernels_greet(NULL), MISUSE, "`entry` is NULL");
 
+    awkward_names(argv[2], options);
+
+    size_t rows;
+    OK(qdc_options_set_extent(options, "rows", 2));
     OK(kernels_module_load(&k, argv[1], options));
+    qdc_options_free(options);
+    OK(qdc_module_extent(k.module, "rows", &rows));
+    CHECK(rows == 2);
     CHECK(!strcmp(qdc_module_arch(k.module), argv[3]));
     host_arrays(&k);
     device_arrays(&k);
@@ -143,9 +150,6 @@ int main(int argc, char **argv) {
     fields_printing_and_failures(&k);
     kernels_module_free(&k);
     kernels_module_free(&k);
-
-    awkward_names(argv[2], options);
-    qdc_options_free(options);
     puts("passed");
     return 0;
 }

@@ -51,6 +51,7 @@ static void options(const char *path) {
     FAILS(load_and_free(path, it), code, message)
 
     REFUSED_AT_LOAD(qdc_options_set_threads(it, 0), OPTION, "`threads` must be");
+    REFUSED_AT_LOAD(qdc_options_set_extent(it, "columns", 1), OPTION, "no extent `columns`; it has `rows`");
     REFUSED_AT_LOAD(qdc_options_set_arch(it, "cuda"), UNSUPPORTED, "cuda");
     REFUSED_AT_LOAD(qdc_options_set_device(it, 9), UNSUPPORTED, "9");
     REFUSED_AT_LOAD(qdc_options_set_stream(it, NULL), OPTION, "`stream` needs");
@@ -124,7 +125,7 @@ static void arrays(qdc_module *module) {
     CHECK(qdc_array_dtype(grid) == QDC_F32 && qdc_array_rank(grid) == 3 && qdc_array_element_rank(grid) == 1);
     CHECK(qdc_array_shape(grid)[1] == 4 && qdc_array_shape(grid)[2] == 3);
     FAILS(qdc_array_read(grid, QDC_F64, 0, 1, two), ACCESS, "field `grid` holds vector(3, f32), not f64");
-    FAILS(qdc_array_read(grid, QDC_F32, 7, 2, two), ACCESS, "has 8 elements, too few for 2 starting at 7");
+    FAILS(qdc_array_read(grid, QDC_F32, 27, 2, two), ACCESS, "has 28 elements, too few for 2 starting at 27");
     FAILS(qdc_array_write(grid, QDC_F32, SIZE_MAX, 2, two), ACCESS, "too few");
     FAILS(qdc_array_write(grid, QDC_F32, 0, 1, NULL), MISUSE, "`elements` is NULL");
     FAILS(qdc_array_fill(NULL, QDC_F32, two), MISUSE, "`array` is NULL");
@@ -163,6 +164,9 @@ int main(int argc, char **argv) {
     qdc_module *module;
     OK(qdc_module_load(&module, argv[1], NULL));
     CHECK(*qdc_module_device_name(module));
+    size_t extent;
+    FAILS(qdc_module_extent(module, "columns", &extent), NOT_FOUND, "no extent `columns`");
+    FAILS(qdc_module_extent(module, "rows", NULL), MISUSE, "`value` is NULL");
     arguments(module);
     results(module);
     arrays(module);

@@ -3,7 +3,7 @@
 //! Invariant: after a load, the struct is either all zeros or has every entry and field, with the header's types.
 
 use super::Header;
-use super::text::{identifiers, literal};
+use super::text::{comment, identifiers, literal};
 use crate::interface::FieldTree;
 
 /// What follows the struct's name, in each name that is declared here.
@@ -25,10 +25,12 @@ impl Header<'_> {
                 .push(format!("qdc_bind_entry(self->module, {name}, {fingerprint:#010x}, &self->entries[{position}])"));
         }
         let bindings: String = bindings.iter().map(|call| format!("    if (!status) status = {call};\n")).collect();
+        let extents =
+            interface.index.extents().map(|it| format!("\nIts extent `{}` is {} by default.", it.name, it.default));
+        let about = comment(&format!("The bundle, loaded on one device.{}", extents.collect::<String>()));
         let module = &self.module;
         format!(
-            "/** The bundle, loaded on one device. */
-typedef struct {module} {{
+            "{about}typedef struct {module} {{
     qdc_module *module;
 {members}}} {module};
 
