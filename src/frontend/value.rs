@@ -130,6 +130,8 @@ pub struct Method {
 
 pub struct Class {
     pub name: Name,
+    /// The first name that a module binds it to.
+    pub alias: OnceCell<Name>,
     pub members: Rc<Scope>,
     /// In the order in which they are searched.
     pub ancestors: Vec<Rc<Class>>,

@@ -7,7 +7,9 @@
 mod c;
 mod interface;
 mod names;
+mod prose;
 mod python;
+pub mod rust;
 
 pub use interface::Interface;
 pub use names::bundle_name;

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import quadrants as qd
 
 NAMES = ["class", "int", "I", "errno", "NULL", "INT32_MAX", "size_t", "__LINE__", "_Bool", "qdc_arg", "QDC_OK"]
-NAMES += ["awkward_struct", "linux", "größe", "delta_t"]
+NAMES += ["awkward_Odd", "linux", "größe", "delta_t"]
 
 Odd = qd.types.struct(**dict.fromkeys(NAMES, qd.i32))
 

@@ -7,7 +7,7 @@ import shlex
 import compiler
 import pytest
 from machine import GPUS
-from native import HERE, WARNINGS, run
+from native import HERE, ROOT, WARNINGS, run
 
 COMPILERS = {
     "gcc": ["gcc", "-std=c11"],
@@ -21,8 +21,9 @@ COMPILERS = {
 def folder(tmp_path_factory):
     """The bundles and their headers. One header is made with its bundle, and one afterwards."""
     folder, targets = tmp_path_factory.mktemp("headers"), [f"--target={it}" for it in ["cpu:native", *GPUS]]
-    for name, flags in (("kernels", ["--bindings", folder / "kernels.h"]), ("awkward", [])):
-        compiler.run("build", HERE / f"{name}.qd.py", "-o", folder / f"{name}.qdb", *targets, *flags)
+    every_kind = ROOT / "tests/python/every_kind.qd.py"
+    compiler.run("build", every_kind, "-o", folder / "kernels.qdb", *targets, "--bindings", folder / "kernels.h")
+    compiler.run("build", HERE / "awkward.qd.py", "-o", folder / "awkward.qdb", *targets)
     compiler.run("bindings", folder / "awkward.qdb", folder / "awkward.h")
     return folder
 

@@ -113,7 +113,7 @@ static void awkward_names(const char *path, const qdc_options *options) {
     CHECK(n == 12345);
 
     const awkward_Nothing nothing = {0};
-    awkward_struct odd = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, back;
+    awkward_Odd odd = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, back;
     OK(awkward_größe(&a, odd, nothing, &back));
     CHECK(!memcmp(&odd, &back, sizeof odd) && back.class_ == 1 && back.x___LINE__ == 8 && back.delta_t == 15);
     OK(qdc_i32_1d_read(a.fields.fields.größe, 1, 1, &n));

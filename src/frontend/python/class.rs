@@ -81,7 +81,7 @@ impl Interpreter<'_> {
         let Some(ancestors) = linearise(bases) else {
             return self.fail("type", format!("the bases of `{name}` cannot be put in one order"));
         };
-        let class = Rc::new(Class { name, members, ancestors, metaclass, is_stdlib });
+        let class = Rc::new(Class { name, alias: OnceCell::new(), members, ancestors, metaclass, is_stdlib });
         class.members.belongs_to(&class);
         Ok(class)
     }

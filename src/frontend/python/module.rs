@@ -72,6 +72,9 @@ impl Module {
     }
 
     pub fn bind(&self, name: Name, value: Value) {
+        if let Value::Class(class) = &value {
+            class.alias.get_or_init(|| name);
+        }
         if !self.pinned.borrow().contains(name) {
             self.scope.names.set(name, value);
         }

@@ -77,7 +77,9 @@ impl Output {
             };
             Some((name.to_string(), member))
         });
-        let described = Struct { name: class.name.to_owned(), members: members.collect() };
+        // `qd.types.struct` gives every type this name.
+        let name = class.alias.get().filter(|_| class.name == "struct").unwrap_or(&class.name);
+        let described = Struct { name: name.to_string(), members: members.collect() };
         Some(self.structs.insert_full(described).0 as u32)
     }
 

@@ -6,6 +6,7 @@ use super::Header;
 use super::text::{comment, identifiers};
 use super::types::{array_name, element_arg};
 use crate::interface::{Function, Type};
+use crate::prose;
 
 impl<'a> Header<'a> {
     pub(super) fn function(&mut self, position: usize) -> String {
@@ -103,11 +104,10 @@ fn outputs<'a>(function: &Function<'a>) -> Vec<(String, Type<'a>)> {
 }
 
 /// The docstring, then what the C types cannot say.
-fn documentation(Signature { doc, declared, params, .. }: &Signature) -> String {
-    let written = params.iter().filter(|param| matches!(param.kind, ParamKind::Array { written: true, .. }));
+fn documentation(signature: &Signature) -> String {
+    let written = signature.params.iter().filter(|param| matches!(param.kind, ParamKind::Array { written: true, .. }));
     let written: Vec<_> = written.map(|param| format!("`{}`", param.name)).collect();
     let written = (!written.is_empty()).then(|| format!("Writes {}.", written.join(", ")));
-    let defaults =
-        declared.iter().filter_map(|it| Some(format!("`{}` is {} by default.", it.name, it.default.as_ref()?)));
-    format!("{doc}\n\n{}", written.into_iter().chain(defaults).collect::<Vec<_>>().join("\n"))
+    let notes: Vec<_> = written.into_iter().chain(prose::defaults(signature)).collect();
+    format!("{}\n\n{}", signature.doc, notes.join("\n"))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::names;
+use crate::{names, prose};
 
 /// Those of C23 and C++23, and GNU's.
 const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t \
@@ -54,15 +54,10 @@ pub fn comment(text: &str) -> String {
     }
 }
 
-/// Parts whatever would open or close a comment or make a trigraph, and spells out what an editor would not show.
+/// Parts whatever would open or close a comment, or make a trigraph.
 fn comment_line(line: &str) -> String {
     let mut safe = String::new();
-    for c in line.trim_end().chars() {
-        let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() && c != '\t' || changes_direction {
-            safe.extend(c.escape_default());
-            continue;
-        }
+    for c in prose::visible(line).chars() {
         if c == '/' && (safe.ends_with('*') || safe.ends_with("??")) || c == '*' && safe.ends_with('/') {
             safe.push(' ');
         }

@@ -1,4 +1,4 @@
-"""An entry or a field of each kind that a header can describe."""
+"""An entry or a field of each kind that bindings can describe."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import quadrants as qd
 from qdc.compose import extent
 
 __all__ = [
-    *("saxpy", "trace", "turn", "numbers", "inflate", "drift", "store", "greet", "positive"),
+    *("saxpy", "echo", "trace", "turn", "numbers", "inflate", "drift", "store", "greet", "positive"),
     *("grid", "halo", "total", "balls"),
 ]
 
@@ -49,6 +49,16 @@ def saxpy(a: qd.f32, x: Floats, y: Floats):
     """Add `a` times `x` to `y`."""
     for i in x:
         y[i] += a * x[i]
+
+
+@qd.kernel
+def echo(written: Floats, read: Floats) -> qd.f32:
+    for i in written:
+        written[i] = 7
+    heard = 0.0
+    for i in read:
+        heard += read[i]
+    return heard
 
 
 @qd.kernel

@@ -1,0 +1,21 @@
+#![deny(warnings)]
+
+pub mod every_kind {
+    qdc_loader::include_bundle!("every_kind");
+}
+
+pub mod linked {
+    qdc_loader::include_bundle!("linked");
+}
+
+pub mod awkward {
+    qdc_loader::include_bundle!("awkward");
+}
+
+pub mod answer {
+    qdc_loader::include_bundle!("answer");
+}
+
+pub mod large {
+    qdc_loader::include_bundle!("answer-large");
+}

@@ -1,0 +1,3 @@
+fn main() {
+    qdc_build::compile("src/mpm.qd.py");
+}
