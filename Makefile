@@ -1,7 +1,10 @@
 # Every target installs what it needs first, and is quick to find that it has.
 
 PYTHON = python3
-# `make demo QDC=path/to/qdc` uses that compiler, and so do `make bench` and `make gpu-kit`.
+PREFIX = /usr/local
+# Where `make dist` writes its archive.
+DIST = target/dist
+# `make demo QDC=path/to/qdc` uses that compiler, and so do `install`, `dist`, `bench` and `gpu-kit`.
 QDC = $(RELEASE_QDC)
 # `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
 C_LIBRARY = $(RELEASE_C_LIBRARY)
@@ -17,6 +20,8 @@ BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc
 # One file to a worker at a time, since the tests of a file share their builds.
 TESTED = QDC=$(CURDIR)/target/debug/qdc QDC_CACHE_DIR=$(CURDIR)/target/test-cache tools/with-lavapipe.sh
 PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
+# Crates that need a compiler that is already built are not in the workspace.
+OUTSIDE_RUST = $(wildcard $(foreach crate,examples/mpm crates/qdc-build/tests/crate,$(crate)/*.rs $(crate)/*/*.rs))
 # A copy of the Python package whose `metal` runs on Vulkan.
 METAL_STAND_IN = target/metal-on-vulkan
 PACKAGE_SOURCES := Cargo.toml Cargo.lock $(shell find crates/qdc-bundle crates/qdc-loader crates/qdc-python \
@@ -35,11 +40,21 @@ endif
 # Where rustup puts cargo, so that a toolchain installed by this run is found by it.
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
-.PHONY: build python wheel demo test test-cross lint bench gpu-kit clean setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
+.PHONY: build install install-c dist python wheel demo test test-cross lint bench gpu-kit clean $(RELEASE_C_LIBRARY)
+.PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
 # apt and pip each allow one installation at a time, and cargo is parallel by itself.
 .NOTPARALLEL:
 
 build: $(RELEASE_QDC)
+
+install: $(QDC) install-c
+	tools/install.sh $(QDC) "$(DESTDIR)$(PREFIX)"
+
+install-c: $(C_LIBRARY)
+	crates/qdc-capi/install.sh $(dir $(C_LIBRARY)) "$(DESTDIR)$(PREFIX)"
+
+dist: $(QDC) $(C_LIBRARY) wheel
+	PYTHON=$(PYTHON) tools/dist.sh $(QDC) $(dir $(C_LIBRARY)) target/wheels/*.whl "$(DIST)"
 
 python: .venv/qdc.installed .venv/reference.installed
 
@@ -54,7 +69,7 @@ demo: $(QDC) setup-rust
 test: setup-rust setup-llvm setup-vulkan setup-c .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
-	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests crates/qdc-capi/tests
+	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests crates/qdc-capi/tests crates/qdc-build/tests
 	QDC_TEST_GPUS=vulkan $(TESTED) target/torch/bin/pytest crates/qdc-python/tests/with_torch.py
 	$(TESTED) $(BIN)/pytest crates/qdc-python/tests/with_drivers.py
 	QDC_TEST_GPUS=vulkan:fallbacks $(PYTEST) tests/python -k 'vulkan:fallbacks and test_native'
@@ -69,11 +84,12 @@ test-cross: setup-rust setup-llvm setup-cross .venv/qdc.installed
 	cargo build --locked --workspace --all-targets
 	cargo build --locked --target $(EMULATED_TARGET) --package qdc-test-runner
 	cargo test --locked --target $(EMULATED_TARGET) --package qdc-loader --lib --test loader -- --skip a_forked_child
-	QDC=$(CURDIR)/target/debug/qdc $(BIN)/pytest tests/python/test_triples.py -m cross
+	QDC=$(CURDIR)/target/debug/qdc $(BIN)/pytest tests/python/test_triples.py crates/qdc-build/tests -m cross
 	cargo clippy --locked $(CROSS_TARGETS:%=--target %) --package qdc-loader --all-features -- -D warnings
 
 lint: setup-rust setup-llvm .venv/test.installed
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 $(OUTSIDE_RUST)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -88,18 +104,14 @@ gpu-kit: $(QDC) wheel
 	$(PIP_INSTALL) --no-deps --no-compile --target target/gpu-kit target/wheels/*.whl
 	$(BIN)/python tools/gpu_kit/assemble.py $(QDC) target/gpu-kit
 
-.PHONY: install-c $(RELEASE_C_LIBRARY)
-install-c: $(C_LIBRARY)
-	crates/qdc-capi/install.sh $(dir $(C_LIBRARY)) "$(DESTDIR)$(or $(PREFIX),/usr/local)"
-
-$(RELEASE_C_LIBRARY): setup-rust
-	cargo build --locked --release --package qdc-capi
-
 clean:
 	rm -rf target .venv
 
 $(RELEASE_QDC): setup-rust setup-llvm
 	cargo build --locked --release --package qdc
+
+$(RELEASE_C_LIBRARY): setup-rust
+	cargo build --locked --release --package qdc-capi
 
 setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross: setup-%:
 	@PYTHON=$(PYTHON) CROSS_TARGETS='$(CROSS_TARGETS)' tools/setup.sh $*
