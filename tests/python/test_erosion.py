@@ -11,6 +11,7 @@ import compiler
 import numpy as np
 import pytest
 import qdc
+from PIL import Image
 
 EXAMPLE = Path(__file__).parents[2] / "examples/erosion"
 VARIANTS = list(itertools.product(["periodic", "closed", "no-data"], ["constant", "scalar", "per-cell"]))
@@ -18,8 +19,8 @@ WIDTH, UPLIFT, DIFFUSIVITY, ERODIBILITY = 60_000, 1e-3, 0.05, 2e-5
 
 
 def neighbours(cell, has_data, is_periodic):
-    """Each with its distance in cells."""
-    for step in itertools.product([-1, 0, 1], repeat=2):
+    """Each with its distance in cells. Of two that are equally steep, as the sea is, water takes the first."""
+    for step in sorted(itertools.product([-1, 0, 1], repeat=2), key=all):
         other = (cell[0] + step[0], cell[1] + step[1])
         wrapped = (other[0] % has_data.shape[0], other[1] % has_data.shape[1])
         if any(step) and (is_periodic or other == wrapped) and has_data[wrapped]:
@@ -35,7 +36,8 @@ def evolve(height, erodibility, has_data, is_periodic, steps, dt):
         land.sort(key=height.__getitem__)
         receivers = {}
         for cell in land:
-            slope, *receiver = max([((height[cell] - height[it]) / far, it, far) for it, far in around[cell]] + [(0,)])
+            slopes = [((height[cell] - height[it]) / far, it, far) for it, far in around[cell]]
+            slope, *receiver = max(slopes, key=lambda each: each[0], default=[0])
             if slope > 0:
                 receivers[cell] = receiver
         drainage = np.full(height.shape, spacing**2)
@@ -91,9 +93,10 @@ def test_a_variant_agrees_with_numpy(built, edge, rock, shape, dt):
     np.testing.assert_allclose(model.height.to_numpy(), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("variant", ["periodic-constant", "closed-scalar", "no-data-per-cell"])
-def test_the_driver_draws_a_picture(built, tmp_path, variant):
-    arguments = [built / f"erosion-{variant}.qdb", tmp_path / "map.png", "--size", "80", "50", "--steps", "10"]
-    subprocess.run([sys.executable, "-W", "error", EXAMPLE / "draw.py", *arguments], check=True)
-    picture = (tmp_path / "map.png").read_bytes()
-    assert picture[16:24] == (80).to_bytes(4) + (50).to_bytes(4) and len(picture) > 4000
+def test_the_driver_draws_a_map_of_each_variant(built, tmp_path):
+    bundles = [built / f"erosion-{name}.qdb" for name in ["periodic-constant", "closed-scalar", "no-data-per-cell"]]
+    options = ["-o", tmp_path / "maps.png", "--size", "80", "50", "--steps", "10"]
+    subprocess.run([sys.executable, "-W", "error", EXAMPLE / "draw.py", *bundles, *options], check=True)
+    sheet = np.asarray(Image.open(tmp_path / "maps.png"))
+    maps = [sheet[8:58, left : left + 80] for left in (8, 96, 184)]
+    assert all((a != b).mean() > 0.2 for a, b in itertools.combinations(maps, 2))
