@@ -53,7 +53,9 @@ class View:
 def look_from(eye, zoom, shape, shift):
     ahead = (SUBJECT - eye).normalized()
     right = ahead.cross(vec3(0.0, 1.0, 0.0)).normalized()
-    return View(eye, qd.Matrix.rows([ahead.cross(right), right, ahead]), zoom * shape[0], 0.5 * qd.Vector(shape) + shift)
+    return View(
+        eye, qd.Matrix.rows([ahead.cross(right), right, ahead]), zoom * shape[0], 0.5 * qd.Vector(shape) + shift
+    )
 
 
 @qd.func
