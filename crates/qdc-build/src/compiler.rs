@@ -32,6 +32,8 @@ pub fn build(named: Option<PathBuf>, arguments: &[OsString], output: &Path) -> R
     let for_people = |line| serde_json::from_str(line).map_or(line.into(), |Diagnostic { rendered }| rendered);
     let report = String::from_utf8_lossy(&ended.stderr).lines().map(for_people).collect::<Vec<_>>().join("\n");
     if !ended.status.success() {
+        // The script may carry on, and no one knows which file will mend this. Cargo takes a missing one as changed.
+        cargo::watch(&output.with_extension("missing"))?;
         return Err(Error(format!("qdc failed ({})\n\n{report}", ended.status)));
     }
     cargo::warn(&report);

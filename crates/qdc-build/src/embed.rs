@@ -1,11 +1,12 @@
 //! Writes what `include_bundle!` includes.
 //!
-//! Invariant: the program embeds no CPU code that it cannot run, and none that it is also linked with.
+//! Invariant: the program embeds no CPU code that it cannot run, none that it is also linked with, and no bundle from
+//! an earlier run of the build script.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 
 use qdc_bindgen::Interface;
 use qdc_bindgen::rust::{self, Archive};
@@ -21,18 +22,21 @@ pub struct Outputs {
     name: String,
 }
 
-/// Those that this build script has written.
+/// Those that this build script has written, in lower case, as some file systems ignore case.
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// Cargo keeps what earlier runs wrote, so the old name of a bundle would go on giving its old code.
+static CLEARING: Once = Once::new();
 
 impl Outputs {
     pub fn new(name: &str) -> Result<Self, Error> {
         if name.is_empty() || name.contains(['/', '\\']) {
             return Err(Error(format!("{name:?} cannot be a bundle's name: give it another with `Build::name`")));
         }
-        if NAMES.lock().unwrap_or_else(PoisonError::into_inner).contains(name) {
+        if NAMES.lock().unwrap_or_else(PoisonError::into_inner).contains(&name.to_lowercase()) {
             return Err(Error(format!("two bundles are named `{name}`: give one another with `Build::name`")));
         }
         let folder = cargo::out_dir()?.join("qdc");
+        CLEARING.call_once(|| _ = fs::remove_dir_all(&folder));
         fs::create_dir_all(&folder).map_err(|cause| Error(format!("cannot make {}: {cause}", folder.display())))?;
         Ok(Self { folder, name: name.into() })
     }
@@ -54,7 +58,7 @@ impl Outputs {
         let interface = Interface::of(&self.name, &index).map_err(Error)?;
         self.put(&self.bundle_file(), qdc_bundle::write(&index, &payloads))?;
         self.put(&format!("{}.rs", self.name), rust::module(&interface, &self.bundle_file(), archive.as_ref()))?;
-        NAMES.lock().unwrap_or_else(PoisonError::into_inner).insert(self.name);
+        NAMES.lock().unwrap_or_else(PoisonError::into_inner).insert(self.name.to_lowercase());
         Ok(())
     }
 

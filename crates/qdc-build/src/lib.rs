@@ -31,6 +31,8 @@ pub fn compile(source: impl AsRef<Path>) {
 #[must_use = "nothing is built until `run` is called"]
 pub struct Build {
     name: String,
+    /// The module, the manifest or the bundle.
+    file: PathBuf,
     origin: Origin,
     flags: Vec<OsString>,
     compiler: Option<PathBuf>,
@@ -41,7 +43,7 @@ pub struct Build {
 enum Origin {
     /// The arguments that tell `qdc build` what to build.
     Compiled(Vec<OsString>),
-    Prebuilt(PathBuf),
+    Prebuilt,
 }
 
 /// Why a bundle could not be built. It displays as text for people, with the source lines of any compile errors.
@@ -60,22 +62,23 @@ impl Build {
     /// Compiles a Quadrants module. `src/heat.qd.py` gives the name `heat`.
     pub fn module(source: impl AsRef<Path>) -> Self {
         let source = source.as_ref();
-        Self::new(qdc_bindgen::bundle_name(source), Origin::Compiled(vec!["--".into(), source.into()]))
+        Self::new(qdc_bindgen::bundle_name(source), source, Origin::Compiled(vec!["--".into(), source.into()]))
     }
 
     /// Compiles one bundle, or one variant such as `heat-periodic`, of the project whose `qdc.toml` is `manifest`.
     pub fn project(manifest: impl AsRef<Path>, bundle: &str) -> Self {
-        Self::new(bundle.into(), Origin::Compiled(vec![flag("manifest", manifest.as_ref()), flag("bundle", bundle)]))
+        let manifest = manifest.as_ref();
+        Self::new(bundle.into(), manifest, Origin::Compiled(vec![flag("manifest", manifest), flag("bundle", bundle)]))
     }
 
     /// Takes a file that `qdc build` made, and so needs no compiler. `heat.qdb` gives the name `heat`.
     pub fn prebuilt(bundle: impl AsRef<Path>) -> Self {
         let bundle = bundle.as_ref();
-        Self::new(qdc_bindgen::bundle_name(bundle), Origin::Prebuilt(bundle.into()))
+        Self::new(qdc_bindgen::bundle_name(bundle), bundle, Origin::Prebuilt)
     }
 
-    fn new(name: String, origin: Origin) -> Self {
-        Self { name, origin, flags: Vec::new(), compiler: None, is_static: false }
+    fn new(name: String, file: &Path, origin: Origin) -> Self {
+        Self { name, file: file.into(), origin, flags: Vec::new(), compiler: None, is_static: false }
     }
 
     /// What to give `include_bundle!`.
@@ -134,17 +137,17 @@ impl Build {
     /// Builds the bundle and its bindings.
     pub fn try_run(self) -> Result<(), Error> {
         let outputs = embed::Outputs::new(&self.name)?;
+        // First, so that a script which carries on without a compiler still follows the source.
+        cargo::watch(&self.file)?;
         let file = match self.origin {
             Origin::Compiled(subject) => {
                 compiler::build(self.compiler, &[self.flags, subject].concat(), &outputs.bundle())?;
                 outputs.bundle()
             }
-            Origin::Prebuilt(file) if self.flags.is_empty() => cargo::watch(&file).map(|()| file)?,
-            Origin::Prebuilt(file) => {
-                return Err(Error(format!(
-                    "{} is already built, and takes no choices for the compiler",
-                    file.display()
-                )));
+            Origin::Prebuilt if self.flags.is_empty() => self.file,
+            Origin::Prebuilt => {
+                let file = self.file.display();
+                return Err(Error(format!("{file} is already built, and takes no choices for the compiler")));
             }
         };
         let bundle = fs::read(&file).map_err(|cause| Error(format!("cannot read {}: {cause}", file.display())))?;

@@ -141,6 +141,29 @@ def test_a_prebuilt_bundle_needs_no_compiler(tmp_path):
         assert crate.cargo("run", QDC="nowhere").stdout == f"{answer}\n"
 
 
+def test_a_bundle_that_the_script_no_longer_builds_cannot_be_included(tmp_path):
+    script = 'Build::module("k.qd.py").target("cpu:native").name(include_str!("name")).run()'
+    crate = scripted(tmp_path, script, name="k")
+    crate.cargo("check")
+    (tmp_path / "name").write_text("renamed")
+    assert "qdc/k.rs" in crate.cargo("check", fails=True).stderr
+
+
+def test_a_script_that_survives_a_failure_tries_again(tmp_path):
+    script = """let build = |file| Build::module(file).target("cpu:native").name("k");
+        build("k.qd.py").compiler("./qdc").try_run().unwrap_or_else(|_| build("spare.qd.py").run())"""
+    crate = scripted(tmp_path, script, **{"spare.qd.py": ONE_LINE})
+    assert crate.cargo("run").stdout == "1\n"
+    assert "Compiling" not in crate.cargo("run").stderr
+
+    (tmp_path / "qdc").symlink_to(Path(shutil.which(QDC)).resolve())
+    (tmp_path / "k.qd.py").write_text("import config\n" + ONE_LINE.replace("return 1", "return config.N"))
+    assert crate.cargo("run").stdout == "1\n"
+    (tmp_path / "config.py").write_text("N = 2\n")
+    assert crate.cargo("run").stdout == "2\n"
+    assert "Compiling" not in crate.cargo("run").stderr
+
+
 @pytest.mark.parametrize(
     ("script", "message"),
     [
@@ -148,7 +171,7 @@ def test_a_prebuilt_bundle_needs_no_compiler(tmp_path):
         ('Build::module("k.qd.py").target("tpu").run()', "the targets are cpu, cuda"),
         ('Build::module("gone.qd.py").run()', "gone.qd.py"),
         ('Build::module("k.qd.py").target("cpu:aarch64-windows").run()', "it has no code for "),
-        ('for _ in 0..2 { Build::module("k.qd.py").target("cpu").run() }', "two bundles are named `k`"),
+        ('for n in ["k", "K"] { Build::module("k.qd.py").target("cpu").name(n).run() }', "two bundles are named `K`"),
         ('Build::prebuilt("k.qd.py").run()', "k.qd.py: this is not a qdc bundle"),
         ('Build::prebuilt("k.qdb").debug().run()', "k.qdb is already built"),
         ('Build::prebuilt("a\\ncargo::warning=b").name("k").run()', "cargo cannot be told of the path"),
