@@ -10,7 +10,9 @@ QDC = $(RELEASE_QDC)
 C_LIBRARY = $(RELEASE_C_LIBRARY)
 WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky
 
-RELEASE_QDC = $(CURDIR)/target/release/qdc
+# Not every shell expands the `~` of `PREFIX=~/.local`.
+INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+RELEASE_QDC = target/release/qdc
 RELEASE_C_LIBRARY = target/release/libqdc_capi.a
 EMULATED_TARGET = aarch64-unknown-linux-gnu
 CROSS_TARGETS = $(EMULATED_TARGET) $(foreach arch,x86_64 aarch64,$(arch)-apple-darwin $(arch)-pc-windows-msvc)
@@ -18,7 +20,7 @@ BIN = .venv/bin
 PIP_INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check
 BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc-python/Cargo.toml --interpreter $(BIN)/python
 # One file to a worker at a time, since the tests of a file share their builds.
-TESTED = QDC=$(CURDIR)/target/debug/qdc QDC_CACHE_DIR=$(CURDIR)/target/test-cache tools/with-lavapipe.sh
+TESTED = QDC="$(CURDIR)/target/debug/qdc" QDC_CACHE_DIR="$(CURDIR)/target/test-cache" tools/with-lavapipe.sh
 PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # Crates that need a compiler that is already built are not in the workspace.
 OUTSIDE_RUST = $(wildcard $(foreach crate,examples/mpm crates/qdc-build/tests/crate,$(crate)/*.rs $(crate)/*/*.rs))
@@ -39,6 +41,8 @@ endif
 
 # Where rustup puts cargo, so that a toolchain installed by this run is found by it.
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
+# The rules below look for cargo's outputs here, whatever folder the user has chosen for other projects.
+export CARGO_TARGET_DIR = $(CURDIR)/target
 
 .PHONY: build install install-c dist python wheel demo test test-cross lint bench gpu-kit clean $(RELEASE_C_LIBRARY)
 .PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
@@ -48,10 +52,10 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 build: $(RELEASE_QDC)
 
 install: $(QDC) install-c
-	tools/install.sh $(QDC) "$(DESTDIR)$(PREFIX)"
+	tools/install.sh $(QDC) $(INSTALLED)
 
 install-c: $(C_LIBRARY)
-	crates/qdc-capi/install.sh $(dir $(C_LIBRARY)) "$(DESTDIR)$(PREFIX)"
+	crates/qdc-capi/install.sh $(dir $(C_LIBRARY)) $(INSTALLED)
 
 dist: $(QDC) $(C_LIBRARY) wheel
 	PYTHON=$(PYTHON) tools/dist.sh $(QDC) $(dir $(C_LIBRARY)) target/wheels/*.whl "$(DIST)"
@@ -73,7 +77,7 @@ test: setup-rust setup-llvm setup-vulkan setup-c .venv/qdc.installed target/torc
 	QDC_TEST_GPUS=vulkan $(TESTED) target/torch/bin/pytest crates/qdc-python/tests/with_torch.py
 	$(TESTED) $(BIN)/pytest crates/qdc-python/tests/with_drivers.py
 	QDC_TEST_GPUS=vulkan:fallbacks $(PYTEST) tests/python -k 'vulkan:fallbacks and test_native'
-	QDC_TEST_GPUS=metal:spirv PYTHONPATH=$(CURDIR)/$(METAL_STAND_IN) $(PYTEST) tests/python -k metal:spirv
+	QDC_TEST_GPUS=metal:spirv PYTHONPATH="$(CURDIR)/$(METAL_STAND_IN)" $(PYTEST) tests/python -k metal:spirv
 
 # Runs aarch64 code under qemu, and type-checks the loader for the other systems. qemu itself aborts if a forked child
 # starts a thread, so that test is skipped.
@@ -84,7 +88,7 @@ test-cross: setup-rust setup-llvm setup-cross .venv/qdc.installed
 	cargo build --locked --workspace --all-targets
 	cargo build --locked --target $(EMULATED_TARGET) --package qdc-test-runner
 	cargo test --locked --target $(EMULATED_TARGET) --package qdc-loader --lib --test loader -- --skip a_forked_child
-	QDC=$(CURDIR)/target/debug/qdc $(BIN)/pytest tests/python/test_triples.py crates/qdc-build/tests -m cross
+	QDC="$(CURDIR)/target/debug/qdc" $(BIN)/pytest tests/python/test_triples.py crates/qdc-build/tests -m cross
 	cargo clippy --locked $(CROSS_TARGETS:%=--target %) --package qdc-loader --all-features -- -D warnings
 
 lint: setup-rust setup-llvm .venv/test.installed

@@ -1,4 +1,4 @@
-"""What `make dist` packs works by itself, wherever it is unpacked."""
+"""What `make dist` packs works by itself, wherever it is unpacked, and `make install` installs what it built."""
 
 import json
 import re
@@ -63,3 +63,20 @@ def test_it_has_completions_and_licences(unpacked):
     assert re.search(
         r"(?s)\nmelior [\d.]+: Apache.*\nserde .*", (unpacked / "share/doc/qdc/THIRD-PARTY.txt").read_text()
     )
+
+
+def test_make_install_suits_the_users_own_folders(tmp_path):
+    """The checkout has a space, cargo has a target folder of its own, and the shell leaves `~` as it is."""
+    checkout, cargo = tmp_path / "my checkout", tmp_path / ".cargo/bin/cargo"
+    checkout.mkdir()
+    for name in ("Makefile", "Cargo.toml", "tools", "crates"):
+        (checkout / name).symlink_to(ROOT / name)
+    # It stands in for a release build.
+    cargo.parent.mkdir(parents=True)
+    cargo.write_text('#!/bin/sh\nmkdir -p "$CARGO_TARGET_DIR"\nln -sfn "$BUILT" "$CARGO_TARGET_DIR/release"\n')
+    cargo.chmod(0o755)
+    variables = {"HOME": tmp_path, "CARGO_HOME": tmp_path / ".cargo", "CARGO_TARGET_DIR": tmp_path / "shared"}
+    variables["BUILT"] = Path(shutil.which(QDC)).resolve().parent
+    run("make", "-o", "setup-rust", "-o", "setup-llvm", "install", "PREFIX=~/my prefix", cwd=checkout, **variables)
+    assert alone(tmp_path / "my prefix", tmp_path, "--version").startswith("qdc ")
+    assert (tmp_path / "my prefix/lib/libqdc.a").is_file()
