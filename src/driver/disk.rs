@@ -42,8 +42,7 @@ enum Contents<'a> {
 impl<'a> Staged<'a> {
     /// Makes any missing folder.
     pub fn new(path: &Path, bytes: &'a [u8]) -> io::Result<Self> {
-        // A link stays a link.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let path = destination(path)?;
         if path.is_dir() {
             return Err(ErrorKind::IsADirectory.into());
         }
@@ -63,5 +62,14 @@ impl<'a> Staged<'a> {
             Contents::Beside(file) => Ok(file.persist(self.path)?),
             Contents::ForDevice(bytes) => fs::write(self.path, bytes),
         }
+    }
+}
+
+/// A link stays a link, even one to a file that is not there yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    match fs::read_link(path) {
+        // A loop of links is an error here, so this ends.
+        Ok(target) if !path.try_exists()? => destination(&path.with_file_name(target)),
+        _ => fs::canonicalize(path).or_else(|_| std::path::absolute(path)),
     }
 }

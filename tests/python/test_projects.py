@@ -101,6 +101,12 @@ def test_every_key_has_its_flags_effect():
     assert by_keys == by_flags and len(by_keys) == 3
 
 
+def test_a_variants_stub_has_a_name_that_python_can_import():
+    Path("qdc.toml").write_text(f'bindings = ["c", "python"]\n{ONE}[bundles.one.variants.per-cell]\n')
+    run("build", "--out-dir", "my-build")
+    assert sorted(os.listdir("my-build")) == ["one-per-cell.h", "one-per-cell.qdb", "one_per_cell.pyi"]
+
+
 @pytest.mark.parametrize(
     ("value", "answer"),
     [("true", 2), ("-3", -2), ("0x10", 17), ("0.5", 1.5), ("2e3", 2001), ("-inf", float("-inf")), ("'len(\"ab\")'", 3)],
@@ -173,6 +179,16 @@ def test_no_output_may_be_an_input_or_another_output():
     assert Path("qdc.toml").read_text("utf-8") == MANIFEST and not Path("build").exists()
 
 
+def test_an_output_that_is_a_link_stays_one():
+    Path("build").mkdir()
+    Path("build/plain.qdb").symlink_to("../assets/sim.qdb")
+    for a in (1, 2):
+        run("build", "--bundle", "plain", "-D", f"config.A={a}")
+        assert answers("assets") == {"sim": a + 1}
+    Path("loop").symlink_to("loop")
+    assert "cannot write loop" in run("build", "--bundle", "plain", "-o", "loop", status=1)
+
+
 def test_cpu_can_stand_for_another_machine():
     run("build", "--bundle", "plain", "--target", "cpu", "--cpu", "aarch64-apple-darwin")
     assert re.findall(r"payload (\S+)", run("inspect", "build/plain.qdb")) == ["cpu:aarch64-apple-darwin"]
@@ -181,7 +197,8 @@ def test_cpu_can_stand_for_another_machine():
 def test_init_starts_a_project_that_builds():
     run("init", "new")
     run("build", cwd="new")
-    assert "entry saxpy" in run("inspect", "new/build/kernels.qdb")
+    promised = re.search(r"qdc build +# (\S+)", (Path(__file__).parents[2] / "docs/projects.md").read_text("utf-8"))[1]
+    assert "entry saxpy" in run("inspect", promised, cwd="new")
     assert "already there" in run("init", "new", status=1)
 
 

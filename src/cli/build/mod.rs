@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use qdc_bindgen::Language;
 use qdc_bundle::Triple;
 use serde_json::json;
 
@@ -108,7 +109,7 @@ impl Outputs {
         let folder = self.out_dir.as_ref().unwrap_or(&work.project.out_dir);
         let path = self.output.clone().unwrap_or_else(|| folder.join(format!("{name}.qdb")));
         let beside = settings.bindings.iter().flatten().filter(|_| self.bindings.is_empty());
-        let beside = beside.map(|&language| Bindings { path: path.with_extension(language.suffix), language });
+        let beside = beside.map(|&language| bindings_beside(&path, language));
         let bindings = beside.chain(self.bindings.iter().cloned()).collect();
         let inputs = built.inputs().chain(work.manifest.clone()).collect();
         let account = progress.account().clone();
@@ -147,6 +148,15 @@ impl Outputs {
             (false, None) => String::new(),
         }
     }
+}
+
+fn bindings_beside(bundle: &Path, language: &'static Language) -> Bindings {
+    let mut path = bundle.with_extension(language.suffix);
+    // A variant's name has a hyphen, which `import` cannot spell.
+    if language.name == "python" {
+        path.set_file_name(path.file_name().unwrap_or_default().to_string_lossy().replace('-', "_"));
+    }
+    Bindings { path, language }
 }
 
 /// Refuses to write over an input, or to write one file twice.
