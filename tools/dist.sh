@@ -1,6 +1,7 @@
 #!/bin/sh
 # Packs a prefix with the compiler and the C library, and the wheel beside it, as FOLDER/qdc-VERSION-TRIPLE.tar.gz
 set -eu
+umask 022
 [ $# = 4 ] || { echo "usage: $0 COMPILER FOLDER_OF_LIBRARIES WHEEL FOLDER" >&2; exit 2; }
 name=$("$1" --version | tr ' ' -)-$(rustc --print host-tuple)
 stage=$(mktemp -d)
