@@ -8,7 +8,7 @@ DIST = target/dist
 QDC = $(RELEASE_QDC)
 # `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
 C_LIBRARY = $(RELEASE_C_LIBRARY)
-WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky
+WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky rollout_grad
 
 # Not every shell expands the `~` of `PREFIX=~/.local`.
 INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"

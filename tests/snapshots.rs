@@ -20,12 +20,11 @@ fn directive<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 fn compile(path: &Path) -> (Option<Compilation>, String) {
     let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap().to_owned();
     let compile = || {
-        let (options, mut sources) =
-            (frontend::Options { source, include: vec![], defines: vec![], debug: false }, Sources::default());
+        let (options, mut sources) = (frontend::Options { source, ..Default::default() }, Sources::default());
         let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &Disk, &mut sources);
         (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
     };
-    with_deep_stack(compile).unwrap()
+    with_deep_stack(compile).unwrap().unwrap()
 }
 
 /// The text form survives a round trip.

@@ -1,11 +1,12 @@
 //! How values differ between iterations that run side by side, in lockstep, on consecutive indices.
 //!
 //! A shape describes only the lanes that are active where the value is defined. So a counter inside a loop that lanes
-//! leave at different times is uniform, while the loop's results vary.
+//! leave at different times is uniform, while the loop's results vary. A local is uniform if all lanes always put
+//! the same in it, so that they can share one.
 
 use cranelift_entity::SecondaryMap;
 
-use super::{Definer, Definitions};
+use super::{Definer, Definitions, Root, Roots};
 use crate::ir::{Effect, Function, Inst, Op, Region, ScalarOp, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +39,8 @@ pub struct Uniformity(SecondaryMap<Value, Option<Shape>>);
 impl Uniformity {
     /// The shapes in `body`, a region of `function`, when `index` counts the lanes. All outside it is uniform.
     pub fn of(function: &Function, body: &Region, index: Value) -> Self {
-        let mut solver =
-            Solver { function, definitions: Definitions::of(function), shapes: Self::default(), changed: true };
+        let (definitions, roots) = (Definitions::of(function), Roots::of(function));
+        let mut solver = Solver { function, definitions, roots, shapes: Self::default(), changed: true };
         solver.shapes.0[index] = Some(Shape::Strided(1));
         while std::mem::take(&mut solver.changed) {
             solver.region(body);
@@ -71,6 +72,7 @@ impl Uniformity {
 struct Solver<'a> {
     function: &'a Function,
     definitions: Definitions<'a>,
+    roots: Roots,
     shapes: Uniformity,
     changed: bool,
 }
@@ -85,11 +87,34 @@ impl Solver<'_> {
                 }
                 Effect::Pure => self.pure(inst),
                 Effect::Reads if self.shapes.is_uniform(inst.operands[0]) => Shape::Uniform,
-                // Each lane has its own locals, and does its own atomics and calls.
-                Effect::Reads | Effect::Allocates | Effect::Writes | Effect::Opaque => Shape::Varying,
+                Effect::Allocates if inst.op == Op::Local => Shape::Uniform,
+                Effect::Writes if inst.op == Op::Store && self.are_uniform(&inst.operands) => continue,
+                // Each lane does its own atomics and calls.
+                Effect::Writes | Effect::Opaque => {
+                    self.part_locals(inst);
+                    Shape::Varying
+                }
+                Effect::Reads | Effect::Allocates => Shape::Varying,
             };
             inst.results.iter().for_each(|&result| self.join(result, shape));
         }
+    }
+
+    fn are_uniform(&self, values: &[Value]) -> bool {
+        values.iter().all(|&value| self.shapes.is_uniform(value))
+    }
+
+    /// Gives each lane its own copy of the body's locals that `inst` writes and that outlive it.
+    fn part_locals(&mut self, inst: &Inst) {
+        let is_shared = |local| self.shapes.0[local] == Some(Shape::Uniform);
+        let written = self.roots.written(inst).into_iter();
+        let mut locals: Vec<_> = written
+            .filter_map(|root| if let Root::Local(it) = root { is_shared(it).then_some(it) } else { None })
+            .collect();
+        if !locals.is_empty() {
+            inst.walk(&mut |inst| locals.retain(|local| !inst.results.contains(local)));
+        }
+        locals.into_iter().for_each(|local| self.join(local, Shape::Varying));
     }
 
     fn join(&mut self, value: Value, shape: Shape) {
@@ -113,12 +138,13 @@ impl Solver<'_> {
             self.flow(if inst.op.is_loop() { carried } else { &region.yields }, &inst.results);
         }
         if self.shapes.diverges(inst) {
+            self.part_locals(inst);
             inst.results.iter().for_each(|&result| self.join(result, Shape::Varying));
         }
     }
 
     fn pure(&self, inst: &Inst) -> Shape {
-        if inst.operands.iter().all(|&operand| self.shapes.is_uniform(operand)) {
+        if self.are_uniform(&inst.operands) {
             return Shape::Uniform;
         }
         self.stride(inst).map_or(Shape::Varying, Shape::strided)

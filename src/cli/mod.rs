@@ -89,5 +89,6 @@ pub fn main() -> ExitCode {
         };
         outcome.map_err(|failure| reporter.show(&failure)).is_ok()
     });
-    if matches!(succeeded, Ok(true)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let succeeded = succeeded.map_err(|refusal| Reporter::new(format).show(&refusal));
+    if succeeded == Ok(Some(true)) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -22,6 +22,9 @@ pub struct SourceOptions {
     /// Have kernels check their indices, assertions and integer divisors
     #[arg(long)]
     debug: bool,
+    /// Require ENTRY's gradient, by its array parameters too; may be repeated
+    #[arg(long = "grad", value_name = "ENTRY")]
+    gradients: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -40,7 +43,11 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl SourceOptions {
     pub fn are_defaults(&self) -> bool {
-        self.include.is_empty() && self.defines.is_empty() && self.fp != Some(Floats::Strict) && !self.debug
+        self.include.is_empty()
+            && self.defines.is_empty()
+            && self.gradients.is_empty()
+            && self.fp != Some(Floats::Strict)
+            && !self.debug
     }
 
     pub fn settings(&self) -> Settings {
@@ -49,6 +56,7 @@ impl SourceOptions {
             defines: self.defines.iter().cloned().collect(),
             floats: self.fp.map(|fp| if fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast }),
             debug: self.debug.then_some(true),
+            gradients: self.gradients.clone(),
             ..Settings::default()
         }
     }

@@ -45,6 +45,12 @@ impl Sources {
         &self.files[file].text
     }
 
+    /// `FILE:LINE`. No folder is named, so that a bundle is the same wherever it is built.
+    pub fn place(&self, span: Span) -> String {
+        let file = std::path::Path::new(self.name(span.file)).file_name().unwrap_or_default();
+        format!("{}:{}", file.display(), self.line(span))
+    }
+
     /// The line on which `span` starts, counting from 1.
     pub fn line(&self, span: Span) -> usize {
         self.position(span.file, span.start).0

@@ -29,7 +29,7 @@ impl Compilation {
         let selections: BTreeMap<_, _> =
             families.map(|family| (family, Selection::new(&module, &self.entries, &units, family))).collect();
         let omitted = selections.values().flat_map(|selection| &selection.omitted).collect_vec();
-        if let Some(first) = omitted.first().filter(|_| targets.were_named) {
+        if let Some(first) = omitted.iter().find(|each| targets.were_named && !each.is_optional) {
             return Err(first.error(&module));
         }
 
@@ -48,7 +48,7 @@ impl Compilation {
     pub fn text(&self, target: Target, output: Output) -> Fallible<Vec<u8>> {
         let (module, units) = self.units()?;
         let selection = Selection::new(&module, &self.entries, &units, target.family());
-        selection.omitted.iter().try_for_each(|each| Err(each.error(&module)))?;
+        selection.omitted.iter().filter(|each| !each.is_optional).try_for_each(|each| Err(each.error(&module)))?;
         codegen::text(&selection.units, target, output)
     }
 
@@ -78,6 +78,7 @@ impl Compilation {
             tasks: units.iter().map(|unit| tasks::describe(module, unit.origin, &unit.symbol, sources)).collect(),
             log: self.log.clone(),
             omissions: Vec::new(),
+            without_gradient: self.without_gradient.clone(),
             usage: usage.collect(),
         }
     }

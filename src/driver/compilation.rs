@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use qdc_bundle::{Field, Formula, Log, Signature, Struct};
 
-use super::{Fallible, Target, signature};
+use super::gradients::{Differentiated, differentiate};
+use super::{Fallible, Target};
 use crate::diagnostic::{Diagnostic, Sources};
 use crate::frontend::{self, Files, Program};
 use crate::ir::{FuncId, Module};
@@ -12,6 +13,8 @@ use crate::passes::{self, Context, FloatMode, Stage};
 
 pub struct Compilation {
     pub entries: Vec<Entry>,
+    /// As in [`qdc_bundle::Index`].
+    pub without_gradient: BTreeMap<String, String>,
     /// In the order of the module's own.
     pub fields: Vec<Field>,
     pub formulas: Vec<Formula>,
@@ -25,6 +28,8 @@ pub struct Entry {
     pub signature: Signature,
     /// As in [`qdc_bundle::Entry`].
     pub(super) structs: BTreeMap<String, u32>,
+    /// Whether it is a gradient that nothing has asked for, which any target may lack.
+    pub(super) is_optional: bool,
     /// Passes keep a function's name, as they do not keep its id.
     function: String,
 }
@@ -44,28 +49,36 @@ impl Compilation {
         sources: &mut Sources,
     ) -> (Option<Self>, Vec<Diagnostic>) {
         let (program, mut diagnostics) = frontend::lower(options, files, sources);
-        let started = program.map(|program| Self::new(program, floats)).transpose();
+        let started = program.map(|program| Self::new(program, floats, sources, &mut diagnostics)).transpose();
         let compilation = started.unwrap_or_else(|fault| {
             diagnostics.push(*fault);
             None
         });
-        (compilation, diagnostics)
+        (compilation.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)), diagnostics)
     }
 
-    fn new(program: Program, floats: FloatMode) -> Fallible<Self> {
-        let Program { module, entries, fields, formulas, structs, log, fast_math } = program;
-        passes::verify(&module, "the front end")?;
-        let describe = |frontend::Entry { signature, structs, function }| Entry {
-            signature: signature::mark_written(signature, &module, function),
+    fn new(
+        mut program: Program,
+        floats: FloatMode,
+        sources: &Sources,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Fallible<Self> {
+        passes::verify(&program.module, "the front end")?;
+        let Differentiated { entries, without_gradient } = differentiate(&mut program, sources, diagnostics);
+        let Program { module, fields, formulas, structs, log, fast_math, .. } = program;
+        passes::verify(&module, "autodiff")?;
+        let describe = |(frontend::Entry { signature, structs, function }, is_optional)| Entry {
+            signature,
             structs,
+            is_optional,
             function: module.functions[function].name.clone(),
         };
         let entries = entries.into_iter().map(describe).collect();
         let floats = if fast_math { floats } else { FloatMode::Strict };
-        Ok(Self { entries, fields, formulas, log, structs, floats, module })
+        Ok(Self { entries, without_gradient, fields, formulas, log, structs, floats, module })
     }
 
-    /// The IR after `stage`, or else as the front end made it. The stages after [`Stage::Tasks`] use the last of
+    /// The IR after `stage`, or else as the front end and autodiff made it. The stages after [`Stage::Tasks`] use the last of
     /// `targets` that is of their kind.
     pub fn ir(&self, stage: Option<Stage>, targets: &[Target]) -> Fallible<Module> {
         let (mut module, mut cx) = (self.module.clone(), Context::new(self.floats));

@@ -9,9 +9,13 @@ use crate::diagnostic::Diagnostic;
 /// Only the pages that are touched take memory. The front end's limits keep every walk well within this.
 const STACK_BYTES: usize = 1 << 30;
 
-pub fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> thread::Result<T> {
+/// Gives `None` if `job` panics.
+pub fn with_deep_stack<T: Send>(job: impl FnOnce() -> T + Send) -> Fallible<Option<T>> {
     let builder = thread::Builder::new().stack_size(STACK_BYTES);
-    thread::scope(|scope| builder.spawn_scoped(scope, job).expect("the system refused a thread").join())
+    thread::scope(|scope| builder.spawn_scoped(scope, job).map(|thread| thread.join().ok())).map_err(|cause| {
+        let error = Diagnostic::error("no-threads", format!("cannot start a thread: {cause}"));
+        error.help("each takes 1 GiB of address space, though little memory: raise `ulimit -v`").into()
+    })
 }
 
 /// Starts the threads that compile tasks, by default one for each core. A process does so once, before it makes a bundle.

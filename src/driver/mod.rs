@@ -9,6 +9,7 @@ mod cache;
 mod codegen;
 mod compilation;
 mod disk;
+mod gradients;
 mod jobs;
 mod limits;
 mod plan;

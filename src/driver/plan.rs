@@ -113,13 +113,22 @@ impl Planner<'_> {
                 Self::call(self.whole, self.plan, &self.whole.module.functions[kernel], args)
             }
             (Op::Launch(task), ..) => self.launch(task, &inst.operands),
-            (Op::Say(message), ..) => {
-                self.plan.steps.push(Step::Say { message, args });
-                Vec::new()
+            (Op::Say(message), ..) => self.effect(Step::Say { message, args }),
+            (Op::Zero(field), ..) => self.effect(Step::Zero { field: field.as_u32() }),
+            (Op::Push(stack), ..) => self.effect(Step::Push { stack, values: args }),
+            (Op::Pop(stack), ..) => {
+                let to = self.registers(inst.results.len());
+                self.effect(Step::Pop { stack, to: to.clone() });
+                to.into_iter().map(Operand::Register).collect()
             }
             (op, ..) => unreachable!("`{}` does not run on the host", op.name()),
         };
         slots.into_iter().map(Held::from).collect()
+    }
+
+    fn effect(&mut self, step: Step) -> Vec<Operand> {
+        self.plan.steps.push(step);
+        Vec::new()
     }
 
     fn registers(&mut self, count: usize) -> Vec<u32> {

@@ -17,6 +17,7 @@ pub struct Selection<'a> {
 
 pub struct Omitted {
     pub omission: Omission,
+    pub is_optional: bool,
     loc: Option<Loc>,
 }
 
@@ -28,7 +29,7 @@ impl<'a> Selection<'a> {
             match launched.iter().find_map(|&task| obstacle(&module.functions[task], family)) {
                 Some(Obstacle { reason, loc }) => {
                     let omission = Omission { entry: entry.signature.name.clone(), family, reason };
-                    omitted.push(Omitted { omission, loc });
+                    omitted.push(Omitted { omission, is_optional: entry.is_optional, loc });
                 }
                 None => kept.extend(launched),
             }

@@ -20,6 +20,8 @@ pub struct Settings {
     pub defines: IndexMap<String, String>,
     pub floats: Option<FloatMode>,
     pub debug: Option<bool>,
+    /// The entries that must have one.
+    pub gradients: Vec<String>,
     pub bindings: Option<Vec<&'static Language>>,
 }
 
@@ -34,6 +36,7 @@ impl Settings {
             defines: outer.defines.into_iter().chain(self.defines).collect(),
             floats: self.floats.or(outer.floats),
             debug: self.debug.or(outer.debug),
+            gradients: [self.gradients, outer.gradients].concat(),
             bindings: self.bindings.or(outer.bindings),
         }
     }
@@ -44,6 +47,7 @@ impl Settings {
             include: self.include.clone(),
             defines: self.defines.clone().into_iter().collect(),
             debug: self.debug.unwrap_or_default(),
+            gradients: self.gradients.clone(),
         }
     }
 

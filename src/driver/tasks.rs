@@ -1,7 +1,5 @@
 //! Describes each task for a bundle's index.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use qdc_bundle::{Length, Task, TaskKind};
 
@@ -25,10 +23,7 @@ pub fn describe(module: &Module, task: FuncId, symbol: &str, sources: &Sources) 
     let parallel = parallel_loop(task);
     let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
     let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
-    let source = span.map_or_else(String::new, |span| {
-        let file = Path::new(sources.name(span.file)).file_name().unwrap_or_default();
-        format!("{}:{}", file.display(), sources.line(span))
-    });
+    let source = span.map_or_else(String::new, |span| sources.place(span));
     let size = parallel.and_then(|parallel| size(task, parallel));
     Task { symbol: symbol.into(), source, kind: kind(task), size }
 }

@@ -7,15 +7,17 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::Entry;
-use super::error::Result;
+use super::error::{Result, suggest};
+use super::gradient::Primal;
 use super::interpreter::Interpreter;
+use super::pattern::Pattern;
 use super::python::Module;
 use super::scope::Namespace;
-use super::signature::{Callable, Widths};
+use super::signature::{Callable, Defaults, Lowered, Widths};
 use super::staged::Storage;
 use super::syntax::Survey;
 use super::value::{Decorator, Value};
+use super::{Entry, Exported};
 use crate::diagnostic::{Diagnostic, Severity, Span};
 
 struct Export {
@@ -27,7 +29,7 @@ struct Export {
 
 impl Interpreter<'_> {
     /// Reports each export that fails, and carries on with the others.
-    pub fn lower_exports(&mut self, module: &Rc<Module>) -> Result<Vec<Entry>> {
+    pub fn lower_exports(&mut self, module: &Rc<Module>, gradients: &[String]) -> Result<Vec<Exported>> {
         let is_listed = module.scope.names.get("__all__").is_some();
         let exports = self.exports(module)?;
         // Fields go first, because one that a kernel meets without a name becomes private.
@@ -36,13 +38,19 @@ impl Interpreter<'_> {
             self.span = field.span;
             self.export_field(&field.name, &field.value).unwrap_or_else(|error| self.report(*error));
         }
+        self.span = None;
+        if let Some(name) = gradients.iter().find(|&name| others.iter().all(|export| export.name != *name)) {
+            let error = self.error("export", format!("a gradient is asked of `{name}`, but no such entry is exported"));
+            return Err(suggest(error, name, others.iter().map(|export| &*export.name.clone().leak())).into());
+        }
         let mut entries = Vec::new();
         for export in others {
             self.span = export.span;
-            match self.export_entry(export) {
+            let is_asked = gradients.contains(&export.name);
+            match self.export_entry(export, is_asked) {
                 Ok(entry) => entries.push(entry),
                 Err(error) if error.code == "generic-kernel" => self.report(Diagnostic {
-                    severity: if is_listed { Severity::Error } else { Severity::Note },
+                    severity: if is_listed || is_asked { Severity::Error } else { Severity::Note },
                     message: format!("`{}` cannot be exported: {}", export.name, error.message),
                     ..*error
                 }),
@@ -109,9 +117,13 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn export_entry(&mut self, Export { name, value, span }: &Export) -> Result<Entry> {
+    fn export_entry(&mut self, Export { name, value, span }: &Export, is_asked: bool) -> Result<Exported> {
         let callable = match (Callable::of(value), value) {
             (_, Value::Poison(cause)) => return Err(Diagnostic::clone(cause).into()),
+            (Some(it), _) if it.function.decorator == Some(Decorator::Adjoint) => {
+                let help = "export the kernel, and call its `grad`; or export a plain function that calls that";
+                return self.fail_with("export", format!("`{name}` is {}", value.describe()), help);
+            }
             (Some(it), _) if !matches!(it.function.decorator, Some(Decorator::Func | Decorator::RealFunc)) => it,
             _ => {
                 let message =
@@ -122,14 +134,21 @@ impl Interpreter<'_> {
         self.span = None;
         let (definition, is_kernel) =
             (&callable.function.definition, callable.function.decorator == Some(Decorator::Kernel));
-        let patterns = self.parameter_patterns(&callable, if is_kernel { Widths::Kernel } else { Widths::Python })?;
+        let widths = if is_kernel { Widths::Kernel } else { Widths::Python };
+        let patterns = self.parameter_patterns(&callable, Defaults { widths, needs_grad: is_asked })?;
         let lowered = match is_kernel {
             true => self.lower_kernel(name, definition, &patterns)?,
             false => self.lower_routine(name, &callable, &patterns)?,
         };
         self.span = *span;
-        let signature = self.signature(name, &callable, &patterns, &lowered)?;
-        let params = definition.syntax.named_parameters().map(|param| param.name().as_str()).zip(&patterns);
+        let entry = self.entry(name, &callable, &patterns, &lowered)?;
+        let gradient = self.gradient(name, &Primal { callable, patterns, lowered }, is_asked);
+        Ok(Exported { entry, gradient })
+    }
+
+    pub fn entry(&mut self, name: &str, callable: &Callable, patterns: &[Pattern], lowered: &Lowered) -> Result<Entry> {
+        let signature = self.signature(name, callable, patterns, lowered)?;
+        let params = callable.function.definition.syntax.named_parameters().map(|it| it.name().as_str()).zip(patterns);
         let typed = params.chain([(qdc_bundle::Entry::RESULT, &lowered.result)]);
         let structs = typed.filter_map(|(name, pattern)| Some((name.to_owned(), self.output.add_struct(pattern)?)));
         Ok(Entry { signature, structs: structs.collect(), function: lowered.function })

@@ -8,7 +8,7 @@ use super::interpreter::{Dialect, Interpreter};
 use super::pattern::Pattern;
 use super::scope::ScopeKind;
 use super::settings::Checks;
-use super::signature::Lowered;
+use super::signature::{Lowered, Widths};
 use super::value::{Definition, Syntax};
 use crate::ir::FunctionKind;
 
@@ -50,7 +50,7 @@ impl Interpreter<'_> {
                 this.span = definition.module.span(&def.name).or(outer);
             }
             let annotations = this.annotations(definition)?;
-            let result = this.result_pattern(&annotations.result)?;
+            let result = this.result_pattern(&annotations.result, Widths::Kernel)?;
             Ok((this.inline(definition, frame)?, result))
         });
         self.span = outer;

@@ -9,6 +9,7 @@
 
 mod error;
 mod export;
+mod gradient;
 mod interpreter;
 mod kernel;
 mod library;
@@ -33,12 +34,14 @@ use std::path::{Path, PathBuf};
 
 use qdc_bundle::{Formula, Log, Signature, Struct};
 
+pub use gradient::{Demand, Derived, Gradient};
 pub use library::library_function;
 
 use self::interpreter::Interpreter;
+use self::settings::Checks;
 use self::staged::Output;
 use crate::diagnostic::{Diagnostic, Sources};
-use crate::ir::{FieldId, FuncId, Module};
+use crate::ir::{FieldId, FuncId, Module, Shadows};
 
 /// The front end's only view of the world outside.
 pub trait Files {
@@ -47,7 +50,7 @@ pub trait Files {
     fn is_folder(&self, path: &Path) -> bool;
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Options {
     /// The entry module.
     pub source: PathBuf,
@@ -57,12 +60,15 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// Whether kernels make every check, whatever `qd.init` says.
     pub debug: bool,
+    /// The entries that must have gradients. Their arrays of floats have a `grad`, unless an annotation says not.
+    pub gradients: Vec<String>,
 }
 
 /// What a module exports.
 pub struct Program {
     pub module: Module,
-    pub entries: Vec<Entry>,
+    pub exports: Vec<Exported>,
+    pub shadows: Shadows,
     /// The host's view of each of `module.fields`, in the same order.
     pub fields: Vec<qdc_bundle::Field>,
     /// Those that `module` and `fields` refer to by number.
@@ -71,6 +77,13 @@ pub struct Program {
     pub log: Log,
     /// False if the source says `qd.init(fast_math=False)`.
     pub fast_math: bool,
+    /// Whether kernels make every check.
+    pub is_debug: bool,
+}
+
+pub struct Exported {
+    pub entry: Entry,
+    pub gradient: Option<Gradient>,
 }
 
 /// An exported kernel or routine. Its function takes one buffer for each array parameter and one number for each scalar of the
@@ -96,21 +109,23 @@ impl Interpreter<'_> {
     fn program(&mut self, options: &Options) -> error::Result<Program> {
         let module = self.run_entry(options)?;
         self.settle_checks(options.debug)?;
-        let entries = self.lower_exports(&module)?;
+        let exports = self.lower_exports(&module, &options.gradients)?;
         self.check_defines(&module);
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, formulas, structs, messages, log, .. } = take(&mut self.output);
+        let Output { module, fields, shadows, formulas, structs, messages, log, .. } = take(&mut self.output);
         let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
         Ok(Program {
             module,
-            entries,
+            exports,
+            shadows,
             fields,
             formulas: formulas.terms,
             structs: structs.into_iter().collect(),
             log,
             fast_math,
+            is_debug: self.settings.checks == Checks::All,
         })
     }
 }

@@ -63,7 +63,7 @@ impl Leaf {
     pub fn types(&self) -> Vec<Type> {
         match self {
             Self::Numbers(scalar, shape) => vec![Type::of(*scalar); shape.width()],
-            Self::Array(array) => vec![array.buffer()],
+            Self::Array(array) => vec![array.buffer(); array.buffer_count()],
         }
     }
 }
@@ -173,7 +173,7 @@ impl Interpreter<'_> {
             let own = values.split_off(..leaf.types().len()).expect("each leaf has its values");
             match leaf {
                 Leaf::Numbers(_, shape) => Ok(this.numbers(*shape, own)),
-                Leaf::Array(ty) => this.array_in(ty.clone(), own[0]),
+                Leaf::Array(ty) => this.array_in(ty.clone(), own),
             }
         })
     }

@@ -14,7 +14,7 @@ use super::staged::{Annotation, ArrayType, Axes, Shape};
 use super::syntax::docstring;
 use super::value::{Definition, Function, Syntax, Value};
 use crate::analysis::use_counts;
-use crate::ir::{self, Scalar};
+use crate::ir::{self, Scalar, Shadow};
 
 /// A function that is exported, with the object that it is a method of.
 pub struct Callable {
@@ -51,9 +51,16 @@ pub enum Widths {
     Python,
 }
 
+/// What an entry's annotations leave unsaid.
+#[derive(Clone, Copy)]
+pub struct Defaults {
+    pub widths: Widths,
+    pub needs_grad: bool,
+}
+
 impl Interpreter<'_> {
     /// A pattern for each named parameter. Fails with the code `generic-kernel` if a type is left open.
-    pub fn parameter_patterns(&mut self, callable: &Callable, widths: Widths) -> Result<Vec<Pattern>> {
+    pub fn parameter_patterns(&mut self, callable: &Callable, open: Defaults) -> Result<Vec<Pattern>> {
         let (definition, all) = (&callable.function.definition, &callable.def.parameters);
         let declaration = self.frame_for(definition, Dialect::Python, ScopeKind::Kernel);
         self.in_frame(declaration, |this| {
@@ -65,22 +72,24 @@ impl Interpreter<'_> {
                 all.iter_non_variadic_params().zip(&annotations.parameters).skip(callable.receiver.iter().len());
             let patterns = named.map(|(syntax, annotation)| {
                 this.at(syntax, |this| match &syntax.default {
-                    Some(_) if widths == Widths::Kernel => this.fail(
+                    Some(_) if open.widths == Widths::Kernel => this.fail(
                         "annotation",
                         format!("`{}` has a default, but a kernel's parameters cannot", syntax.name()),
                     ),
-                    _ => this.parameter_pattern(syntax.name(), annotation, widths),
+                    _ => this.parameter_pattern(syntax.name(), annotation, open),
                 })
             });
             callable.receiver.iter().cloned().map(Pattern::Known).map(Ok).chain(patterns).collect()
         })
     }
 
-    fn parameter_pattern(&mut self, name: &str, annotation: &Annotation, widths: Widths) -> Result<Pattern> {
+    fn parameter_pattern(&mut self, name: &str, annotation: &Annotation, open: Defaults) -> Result<Pattern> {
         let (leaf, help) = match annotation {
-            Annotation::Array { element, rank } => (
+            Annotation::Array { element, rank, needs_grad } => (
                 self.concrete(element)?.zip(*rank).map(|((scalar, element), rank)| {
-                    Leaf::Array(ArrayType { scalar, element, is_field: false, axes: Axes::row_major(rank) })
+                    let has_grad = scalar.is_float() && needs_grad.unwrap_or(open.needs_grad);
+                    let shadows = has_grad.then_some(Shadow::Grad).into_iter().collect();
+                    Leaf::Array(ArrayType { scalar, element, is_field: false, axes: Axes::row_major(rank), shadows })
                 }),
                 "give its element type and its number of axes, as in `qd.types.NDArray[qd.f32, 2]`, \
                  or export a plain function that launches it",
@@ -90,7 +99,7 @@ impl Interpreter<'_> {
             Annotation::Object(class) => {
                 let members = self.member_annotations(class)?.into_iter().map(|(member, annotation)| {
                     let pattern =
-                        self.nested(|this| this.parameter_pattern(&format!("{name}.{member}"), &annotation, widths));
+                        self.nested(|this| this.parameter_pattern(&format!("{name}.{member}"), &annotation, open));
                     (member, pattern.unwrap_or_else(|error| Pattern::Known(Value::Poison(error.into()))))
                 });
                 return Ok(Pattern::Group(Group::Object(class.clone()), members.collect()));
@@ -102,7 +111,10 @@ impl Interpreter<'_> {
                     "it can take numbers, vectors, matrices, `qd.types.NDArray[dtype, axes]`, structs and dataclasses",
                 );
             }
-            _ => (self.numbers_leaf(annotation, widths)?, "annotate it with a type such as `qd.f32` or `qd.math.vec3`"),
+            _ => (
+                self.numbers_leaf(annotation, open.widths)?,
+                "annotate it with a type such as `qd.f32` or `qd.math.vec3`",
+            ),
         };
         match leaf {
             Some(leaf) => Ok(Pattern::Leaf(leaf)),
@@ -119,8 +131,8 @@ impl Interpreter<'_> {
         }))
     }
 
-    /// What a return annotation promises, in the function that is being emitted.
-    pub fn result_pattern(&mut self, annotation: &Annotation) -> Result<Pattern> {
+    /// What a return annotation promises.
+    pub fn result_pattern(&mut self, annotation: &Annotation, widths: Widths) -> Result<Pattern> {
         let (group, parts) = match annotation {
             Annotation::Missing => return Ok(Pattern::Known(Value::None)),
             Annotation::Tuple(items) => (Group::Tuple, items.iter().map(|item| ("", item.clone())).collect()),
@@ -128,7 +140,6 @@ impl Interpreter<'_> {
                 (Group::Object(class.clone()), self.member_annotations(class)?)
             }
             _ => {
-                let widths = if self.stage.is_routine() { Widths::Python } else { Widths::Kernel };
                 return match self.numbers_leaf(annotation, widths)? {
                     Some(leaf) => Ok(Pattern::Leaf(leaf)),
                     None => self.fail(
@@ -138,8 +149,9 @@ impl Interpreter<'_> {
                 };
             }
         };
-        let parts =
-            parts.iter().map(|(name, part): &(Name, _)| Ok((*name, self.nested(|this| this.result_pattern(part))?)));
+        let parts = parts
+            .iter()
+            .map(|(name, part): &(Name, _)| Ok((*name, self.nested(|this| this.result_pattern(part, widths))?)));
         Ok(Pattern::Group(group, parts.collect::<Result<_>>()?))
     }
 
@@ -174,11 +186,14 @@ impl Interpreter<'_> {
     ) -> Result<Signature> {
         let definition = &callable.function.definition;
         let params = leaves(definition, patterns).into_iter().zip(&lowered.kept).filter(|(_, is_kept)| **is_kept);
-        let params = params.map(|((name, leaf), _)| match leaf {
-            Leaf::Numbers(scalar, shape) => Param { name, element: shape.element(scalar), kind: ParamKind::Value },
-            Leaf::Array(ArrayType { scalar, element, axes, .. }) => {
-                let kind = ParamKind::Array { rank: axes.rank() as u8, written: false };
-                Param { name, element: element.element(scalar), kind }
+        let params = params.flat_map(|((name, leaf), _)| match leaf {
+            Leaf::Numbers(scalar, shape) => {
+                vec![Param { name, element: shape.element(scalar), kind: ParamKind::Value }]
+            }
+            Leaf::Array(ArrayType { scalar, element, axes, shadows, .. }) => {
+                let kind = || ParamKind::Array { rank: axes.rank() as u8, written: false };
+                let names = [name.clone()].into_iter().chain(shadows.iter().map(|it| format!("{name}.{}", it.name())));
+                names.map(|name| Param { name, element: element.element(scalar), kind: kind() }).collect()
             }
         });
         let declared =
@@ -235,7 +250,23 @@ impl Interpreter<'_> {
             this.results(&value, &result)
         })?;
         let kept = drop_unused_members(&mut function, &leaves);
-        Ok(Lowered { function: self.output.add_function(function), kept, result })
+        let function = self.output.add_function(function);
+        self.note_shadows(
+            function,
+            leaves.iter().zip(&kept).filter_map(|((_, leaf), is_kept)| is_kept.then_some(leaf)),
+        );
+        Ok(Lowered { function, kept, result })
+    }
+
+    fn note_shadows<'l>(&mut self, function: ir::FuncId, leaves: impl Iterator<Item = &'l Leaf>) {
+        let mut params = self.output.module.functions[function].body.params.as_slice();
+        for leaf in leaves {
+            let own = params.split_off(..leaf.types().len()).expect("each leaf has its parameters");
+            let Leaf::Array(ty) = leaf else { continue };
+            for (&kind, &shadow) in ty.shadows.iter().zip(&own[1..]) {
+                self.output.shadows.params.entry((function, kind)).or_default().push((own[0], shadow));
+            }
+        }
     }
 }
 

@@ -18,7 +18,7 @@ impl Files for Memory<'_> {
 /// Lowers the first file, with `lib` to import from. Gives the codes of the diagnostics.
 fn compile(files: &[(&str, &[u8])], defines: &[(&str, &str)]) -> (Option<Program>, Vec<&'static str>) {
     let defines = defines.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    let options = Options { debug: false, source: files[0].0.into(), include: vec!["lib".into()], defines };
+    let options = Options { source: files[0].0.into(), include: vec!["lib".into()], defines, ..Options::default() };
     let run = || lower(&options, &Memory(files), &mut Sources::default());
     let thread = std::thread::Builder::new().stack_size(1 << 30);
     let (program, diagnostics) = std::thread::scope(|scope| thread.spawn_scoped(scope, run).unwrap().join().unwrap());
@@ -39,7 +39,7 @@ fn how_a_file_is_saved_changes_nothing() {
     let clean = "import taichi as ti\n@ti.kernel\ndef größe() -> int:\n\t'''One.\n\n\tTwo.'''\n\treturn 1 + \\\n 2\n";
     let lowered = |text: String| {
         let program = compile(&[("unit.py", text.as_bytes())], &[]).0.unwrap();
-        (program.module.to_string(), program.entries[0].signature.doc.clone())
+        (program.module.to_string(), program.exports[0].entry.signature.doc.clone())
     };
     assert_eq!(lowered(clean.into()).1, "One.\n\nTwo.");
     assert_eq!(lowered(format!("\u{feff}{}", clean.replace('\n', "\r\n"))), lowered(clean.into()));

@@ -71,6 +71,8 @@ pub struct Dict {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Decorator {
     Kernel,
+    /// A kernel's `grad`.
+    Adjoint,
     Func,
     RealFunc,
     /// A func in a kernel, and a plain function elsewhere.
@@ -247,7 +249,7 @@ impl Value {
             Self::Instance(instance) => Rc::as_ptr(instance).cast(),
             Self::Module(module) => Rc::as_ptr(module).cast(),
             Self::Matrix(matrix) => Rc::as_ptr(matrix).cast(),
-            Self::Array(array) => Rc::as_ptr(array).cast(),
+            Self::Array(array) => array.address(),
             _ => return None,
         })
     }

@@ -33,6 +33,8 @@ pub struct Host<'a> {
     pub log: &'a Log,
     pub solution: &'a Solution,
     pub print: &'a mut dyn FnMut(&str),
+    /// One for each [`Stack`](qdc_bundle::Stack).
+    pub stacks: [Vec<Const>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -283,6 +285,20 @@ impl Frame<'_, '_> {
             Op::Say(message) => {
                 let numbers = operands.iter().map(|operand| operand.number().bits()).collect_vec();
                 self.host.log.messages[message as usize].say(&numbers, self.host.print).map_err(Fault::Failed)?;
+                Ok(Data::new())
+            }
+            Op::Push(stack) => {
+                self.host.stacks[stack as usize].extend(operands.iter().map(Datum::number));
+                Ok(Data::new())
+            }
+            Op::Pop(stack) => {
+                let stack = &mut self.host.stacks[stack as usize];
+                let refusal = || Fault::Memory { message: "nothing has been recorded".into(), loc: inst.loc };
+                let rest = stack.len().checked_sub(inst.results.len()).ok_or_else(refusal)?;
+                Ok(stack.drain(rest..).map(Datum::Number).collect())
+            }
+            Op::Zero(field) => {
+                self.arrays[field.as_u32() as usize].bytes.fill(0);
                 Ok(Data::new())
             }
             Op::Barrier | Op::ShuffleXor => Ok(operands),

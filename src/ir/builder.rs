@@ -195,6 +195,14 @@ impl Builder {
         if ty.lanes() == 1 { value } else { self.value(Op::Reduce(op), &[value], ty.with_lanes(1)) }
     }
 
+    /// A new local with one component, which holds `initial`. Gives the pointer to it.
+    pub fn cell(&mut self, initial: Value) -> Value {
+        let local = self.local(self.ty(initial).scalar(), 1);
+        let pointer = self.component(local, 0);
+        self.store(pointer, &[initial]);
+        pointer
+    }
+
     pub fn local(&mut self, scalar: Scalar, width: u32) -> Value {
         self.value(Op::Local, &[], Type::cell(scalar, width))
     }

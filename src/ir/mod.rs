@@ -8,11 +8,13 @@
 
 mod builder;
 mod constant;
+mod derivative;
 mod op;
 mod parse;
 mod print;
 mod rewrite;
 mod scalar_op;
+mod term;
 mod types;
 mod verify;
 
@@ -23,11 +25,13 @@ use smallvec::SmallVec;
 
 pub use builder::Builder;
 pub use constant::Const;
+pub use derivative::{Derivative, Shadow, Shadows};
 pub use op::{Effect, Op, Query};
 pub use parse::{ParseError, parse};
 pub use qdc_bundle::Scalar;
 pub use rewrite::Rewrite;
 pub use scalar_op::ScalarOp;
+pub use term::Term;
 pub use types::{BufferType, Type};
 pub use verify::{VerifyError, verify};
 

@@ -1,9 +1,9 @@
 //! What instructions do. Each entry gives its operands, then its results.
 
-use qdc_bundle::Operation;
+use qdc_bundle::{Operation, Stack};
 use serde::{Deserialize, Serialize};
 
-use super::{Const, FieldId, FuncId, Scalar, ScalarOp};
+use super::{Const, Derivative, FieldId, FuncId, Scalar, ScalarOp, Shadow};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
@@ -74,6 +74,21 @@ pub enum Op {
     Host(Operation),
     /// `numbers..`: prints the message of this number in the program's log, or ends the call if that is a failure.
     Say(u32),
+    /// `numbers..`: puts them on one of the call's stacks.
+    Push(Stack),
+    /// `-> numbers..`: takes them off it again, in the same order.
+    Pop(Stack),
+    /// Fills a field with zeros.
+    Zero(FieldId),
+
+    /// `float, float -> float`: the first, but with the derivative of the second.
+    Surrogate,
+    /// `buffer`: no load from it in this region, at any depth, has a derivative.
+    StopGrad,
+    /// `arguments.. -> results..`: a routine's call of what autodiff makes of a kernel.
+    Derive(Derivative, FuncId),
+    /// Fills every shadow of this kind with zeros, but for those of ndarrays.
+    Clear(Shadow),
 
     /// `number or pointer -> lanes`, all alike.
     Splat,
@@ -159,6 +174,14 @@ impl Op {
         (Self::Base, "base"),
         (Self::View, "view"),
         (Self::Temporary, "temporary"),
+        (Self::Push(Stack::Calls), "push_call"),
+        (Self::Push(Stack::Digests), "push_digest"),
+        (Self::Pop(Stack::Calls), "pop_call"),
+        (Self::Pop(Stack::Digests), "pop_digest"),
+        (Self::Surrogate, "surrogate"),
+        (Self::StopGrad, "stop_grad"),
+        (Self::Clear(Shadow::Grad), "clear_grads"),
+        (Self::Clear(Shadow::Dual), "clear_duals"),
         (Self::Splat, "splat"),
         (Self::LaneIds, "lane_ids"),
         (Self::Extract, "extract"),
@@ -195,6 +218,8 @@ impl Op {
             Self::Launch(_) => "launch",
             Self::Host(_) => "host",
             Self::Say(_) => "say",
+            Self::Zero(_) => "zero",
+            Self::Derive(derivative, _) => derivative.name(),
             plain => Self::PLAIN.iter().find(|(op, _)| *op == plain).expect("every other op is plain").1,
         }
     }
@@ -210,14 +235,15 @@ impl Op {
             Self::Const(_) | Self::Scalar(_) | Self::Select | Self::Cast | Self::Bitcast => Effect::Pure,
             Self::Formula(_) | Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
             Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Ballot | Self::Reduce(_) => Effect::Pure,
-            Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) => Effect::Pure,
+            Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) | Self::Surrogate => Effect::Pure,
             Self::Local | Self::Shared | Self::Temporary => Effect::Allocates,
-            Self::Load | Self::MaskedLoad => Effect::Reads,
+            Self::Load | Self::MaskedLoad | Self::StopGrad => Effect::Reads,
             // An atomic load counts as a write so that it is neither moved nor merged.
             Self::Store | Self::MaskedStore | Self::AtomicLoad => Effect::Writes,
             Self::Atomic(_) | Self::Exchange | Self::CompareExchange | Self::Accumulate(_) => Effect::Writes,
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
             Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
+            Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_) => Effect::Opaque,
         }
     }
 
@@ -233,6 +259,7 @@ impl Op {
     /// Whether only a routine may hold it.
     pub fn needs_host(self) -> bool {
         matches!(self, Self::Base | Self::View | Self::Temporary | Self::Host(_) | Self::Say(_))
+            || matches!(self, Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_))
     }
 
     /// Whether its region may run more than once.
@@ -246,6 +273,7 @@ impl Op {
             Self::Const(constant) => Some(constant),
             Self::Scalar(op) => Some(op.evaluate(operands)),
             Self::Select => Some(operands[if operands[0].is_true() { 1 } else { 2 }]),
+            Self::Surrogate => Some(operands[0]),
             Self::Cast => Some(operands[0].cast(result)),
             Self::Bitcast => Some(Const::from_bits(result, operands[0].bits())),
             Self::Host(operation) => {

@@ -8,7 +8,9 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use qdc_bundle::Operation;
 use rustc_hash::FxHashMap;
 
-use super::{Const, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Size, Type, Value, Values};
+use super::{
+    Const, Derivative, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Size, Type, Value, Values,
+};
 
 const KINDS: [FunctionKind; 4] = [FunctionKind::Routine, FunctionKind::Kernel, FunctionKind::Func, FunctionKind::Task];
 const END_OF_LINE: &str = "\n";
@@ -165,6 +167,10 @@ impl<'a> Parser<'a> {
             "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
             "host" => Op::Host(self.next("an operation", Operation::from_name)?),
             "field" => Op::Field(self.reference("a field", |parser| &parser.fields)?),
+            "zero" => Op::Zero(self.reference("a field", |parser| &parser.fields)?),
+            name if let Some(derivative) = Derivative::from_name(name) => {
+                Op::Derive(derivative, self.reference("a function", |parser| &parser.functions)?)
+            }
             "call" => Op::Call(self.reference("a function", |parser| &parser.functions)?),
             "launch" => Op::Launch(self.reference("a function", |parser| &parser.functions)?),
             "atomic" => Op::Atomic(self.next("an op", ScalarOp::from_name)?),

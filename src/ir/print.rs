@@ -99,8 +99,10 @@ impl Printer<'_> {
             Op::Extent(axis) => write!(f, " {axis}")?,
             Op::Say(message) => write!(f, " {message}")?,
             Op::Host(operation) => write!(f, " {}", operation.name())?,
-            Op::Field(field) => write!(f, " @{}", self.module.fields[field].name)?,
-            Op::Call(callee) | Op::Launch(callee) => write!(f, " @{}", self.module.functions[callee].name)?,
+            Op::Field(field) | Op::Zero(field) => write!(f, " @{}", self.module.fields[field].name)?,
+            Op::Call(callee) | Op::Launch(callee) | Op::Derive(_, callee) => {
+                write!(f, " @{}", self.module.functions[callee].name)?
+            }
             Op::Atomic(op) | Op::Accumulate(op) | Op::Reduce(op) => write!(f, " {}", op.name())?,
             _ => {}
         }

@@ -1,8 +1,20 @@
-//! The table of arithmetic ops. Typing, folding, the interpreter and library expansion all read it.
+//! The table of arithmetic ops. Typing, folding, the interpreter, autodiff and library expansion all read it.
 //!
 //! Invariant: every op is total. None traps or has an effect, so any may be run early, or in an inactive lane.
 
-use super::{Const, Scalar};
+use serde::{Deserialize, Serialize};
+
+use self::Meaning::{Library, Native, Undefined};
+use self::ScalarOp::{Cos, Log, Lt, Pow, Round, Rsqrt, Sin};
+use super::term::{ONE, ZERO};
+use super::{Const, Scalar, Term};
+
+/// The operands, and the result of an op with one operand or with two.
+const A: Term = Term::Variable(0);
+const B: Term = Term::Variable(1);
+const Y1: Term = Term::Variable(1);
+const Y2: Term = Term::Variable(2);
+const HALF: Term = Term::Number(0.5);
 
 /// Evaluates on exact integers. The result is then wrapped to its type.
 type IntEval = fn(&[i128], Scalar) -> i128;
@@ -18,8 +30,6 @@ enum Meaning<Eval> {
     /// The func of the same name in `quadrants._library`.
     Library(Eval),
 }
-use Meaning::{Library, Native, Undefined};
-use serde::{Deserialize, Serialize};
 
 struct Row {
     name: &'static str,
@@ -31,10 +41,20 @@ struct Row {
     commutes: bool,
     /// For an op that can be regrouped, and so be atomic: the operand that changes nothing.
     identity: Option<fn(Scalar) -> Const>,
+    /// On floats, the derivative by each operand. A step function has none.
+    partials: fn() -> Vec<Term>,
 }
 
-const ROW: Row =
-    Row { name: "", arity: 0, int: Undefined, float: Undefined, compares: false, commutes: false, identity: None };
+const ROW: Row = Row {
+    name: "",
+    arity: 0,
+    int: Undefined,
+    float: Undefined,
+    compares: false,
+    commutes: false,
+    identity: None,
+    partials: Vec::new,
+};
 
 macro_rules! scalar_ops {
     ($($(#[$doc:meta])* $op:ident($name:literal, $arity:literal) { $($key:ident: $value:expr),* $(,)? })*) => {
@@ -56,23 +76,37 @@ macro_rules! scalar_ops {
 }
 
 scalar_ops! {
-    Neg("neg", 1) { int: Native(|x, _| -x[0]), float: Native(|x, _| -x[0]) }
-    Abs("abs", 1) { int: Native(|x, _| x[0].abs()), float: Native(|x, _| x[0].abs()) }
+    Neg("neg", 1) { int: Native(|x, _| -x[0]), float: Native(|x, _| -x[0]), partials: || vec![-ONE] }
+    Abs("abs", 1) {
+        int: Native(|x, _| x[0].abs()), float: Native(|x, _| x[0].abs()),
+        partials: || vec![Term::when(Lt, [A, ZERO], -ONE, Term::when(Lt, [ZERO, A], ONE, ZERO))],
+    }
     Add("add", 2) {
         int: Native(|x, _| x[0] + x[1]), float: Native(|x, _| x[0] + x[1]),
         commutes: true, identity: Some(|ty| Const::float(ty, -0.0)),
+        partials: || vec![ONE, ONE],
     }
-    Sub("sub", 2) { int: Native(|x, _| x[0] - x[1]), float: Native(|x, _| x[0] - x[1]) }
+    Sub("sub", 2) { int: Native(|x, _| x[0] - x[1]), float: Native(|x, _| x[0] - x[1]), partials: || vec![ONE, -ONE] }
     Mul("mul", 2) {
         int: Native(|x, _| x[0].wrapping_mul(x[1])), float: Native(|x, _| x[0] * x[1]),
         commutes: true, identity: Some(|ty| Const::int(ty, 1)),
+        partials: || vec![B, A],
     }
     /// `a * b + c`, rounded once or twice at the target's choice.
-    MulAdd("mul_add", 3) { float: Native(|x, ty| Const::float(ty, x[0] * x[1]).as_float() + x[2]) }
+    MulAdd("mul_add", 3) {
+        float: Native(|x, ty| Const::float(ty, x[0] * x[1]).as_float() + x[2]),
+        partials: || vec![B, A, ONE],
+    }
     /// Integers round towards zero, and an integer divisor of zero counts as one.
-    Div("div", 2) { int: Native(|x, _| x[0] / nonzero(x[1])), float: Native(|x, _| x[0] / x[1]) }
+    Div("div", 2) {
+        int: Native(|x, _| x[0] / nonzero(x[1])), float: Native(|x, _| x[0] / x[1]),
+        partials: || vec![ONE / B, -Y2 * (ONE / B)],
+    }
     /// C's remainder, with the sign of the dividend.
-    Rem("rem", 2) { int: Native(|x, _| x[0] % nonzero(x[1])), float: Library(|x, _| x[0] % x[1]) }
+    Rem("rem", 2) {
+        int: Native(|x, _| x[0] % nonzero(x[1])), float: Library(|x, _| x[0] % x[1]),
+        partials: || vec![ONE, Term::apply(Round, [(Y2 - A) / B])],
+    }
     /// Python's `//`.
     FloorDiv("floor_div", 2) {
         int: Library(|x, _| (x[0] - int_floor_mod(x[0], x[1])) / nonzero(x[1])),
@@ -81,18 +115,27 @@ scalar_ops! {
     /// Python's `%`, with the sign of the divisor.
     FloorMod("floor_mod", 2) {
         int: Library(|x, _| int_floor_mod(x[0], x[1])), float: Library(|x, _| float_floor_mod(x[0], x[1])),
+        partials: || vec![ONE, Term::apply(Round, [(Y2 - A) / B])],
     }
     /// A negative integer exponent gives the exact value, truncated.
-    Pow("pow", 2) { int: Library(|x, _| int_pow(x[0], x[1])), float: Library(|x, _| libm::pow(x[0], x[1])) }
+    Pow("pow", 2) {
+        int: Library(|x, _| int_pow(x[0], x[1])), float: Library(|x, _| libm::pow(x[0], x[1])),
+        partials: || vec![
+            Term::when(ScalarOp::Eq, [B, ZERO], ZERO, B * Term::apply(Pow, [A, B - ONE])),
+            Term::when(ScalarOp::Eq, [A, ZERO], ZERO, Y2 * Term::apply(Log, [A])),
+        ],
+    }
     /// Ignores a NaN operand.
     Min("min", 2) {
         int: Native(|x, _| x[0].min(x[1])), float: Native(|x, _| x[0].min(x[1])),
         commutes: true, identity: Some(|ty| nan_or(ty, Const::int_range(ty).1)),
+        partials: chosen_operand,
     }
     /// Ignores a NaN operand.
     Max("max", 2) {
         int: Native(|x, _| x[0].max(x[1])), float: Native(|x, _| x[0].max(x[1])),
         commutes: true, identity: Some(|ty| nan_or(ty, Const::int_range(ty).0)),
+        partials: chosen_operand,
     }
 
     Not("not", 1) { int: Native(|x, _| !x[0]) }
@@ -123,20 +166,29 @@ scalar_ops! {
     Ceil("ceil", 1) { float: Native(|x, _| x[0].ceil()) }
     /// Ties go away from zero.
     Round("round", 1) { float: Library(|x, _| x[0].round()) }
-    Sqrt("sqrt", 1) { float: Native(|x, _| x[0].sqrt()) }
-    Rsqrt("rsqrt", 1) { float: Library(|x, _| 1.0 / x[0].sqrt()) }
+    Sqrt("sqrt", 1) { float: Native(|x, _| x[0].sqrt()), partials: || vec![HALF / Y1] }
+    Rsqrt("rsqrt", 1) { float: Library(|x, _| 1.0 / x[0].sqrt()), partials: || vec![-HALF * Y1 / A] }
     /// `rsqrt` with a relative error of at most 2^-14. Only a pass for a target that has it makes this op.
     RsqrtEstimate("rsqrt_estimate", 1) { float: Native(|x, _| 1.0 / x[0].sqrt()) }
-    Exp("exp", 1) { float: Library(|x, _| libm::exp(x[0])) }
-    Log("log", 1) { float: Library(|x, _| libm::log(x[0])) }
-    Sin("sin", 1) { float: Library(|x, _| libm::sin(x[0])) }
-    Cos("cos", 1) { float: Library(|x, _| libm::cos(x[0])) }
-    Tan("tan", 1) { float: Library(|x, _| libm::tan(x[0])) }
-    Tanh("tanh", 1) { float: Library(|x, _| libm::tanh(x[0])) }
-    Asin("asin", 1) { float: Library(|x, _| libm::asin(x[0])) }
-    Acos("acos", 1) { float: Library(|x, _| libm::acos(x[0])) }
+    Exp("exp", 1) { float: Library(|x, _| libm::exp(x[0])), partials: || vec![Y1] }
+    Log("log", 1) { float: Library(|x, _| libm::log(x[0])), partials: || vec![ONE / A] }
+    Sin("sin", 1) { float: Library(|x, _| libm::sin(x[0])), partials: || vec![Term::apply(Cos, [A])] }
+    Cos("cos", 1) { float: Library(|x, _| libm::cos(x[0])), partials: || vec![-Term::apply(Sin, [A])] }
+    Tan("tan", 1) { float: Library(|x, _| libm::tan(x[0])), partials: || vec![ONE + Y1 * Y1] }
+    Tanh("tanh", 1) { float: Library(|x, _| libm::tanh(x[0])), partials: || vec![ONE - Y1 * Y1] }
+    Asin("asin", 1) {
+        float: Library(|x, _| libm::asin(x[0])),
+        partials: || vec![Term::apply(Rsqrt, [(ONE - A) * (ONE + A)])],
+    }
+    Acos("acos", 1) {
+        float: Library(|x, _| libm::acos(x[0])),
+        partials: || vec![-Term::apply(Rsqrt, [(ONE - A) * (ONE + A)])],
+    }
     /// Takes `y`, then `x`.
-    Atan2("atan2", 2) { float: Library(|x, _| libm::atan2(x[0], x[1])) }
+    Atan2("atan2", 2) {
+        float: Library(|x, _| libm::atan2(x[0], x[1])),
+        partials: || vec![B / (A * A + B * B), -A / (A * A + B * B)],
+    }
 }
 
 impl ScalarOp {
@@ -183,6 +235,11 @@ impl ScalarOp {
         self.row().identity.map(|identity| identity(scalar))
     }
 
+    /// The derivative of its result by each operand, if they are floats. It is empty for a step function.
+    pub fn partials(self) -> Vec<Term> {
+        (self.row().partials)()
+    }
+
     /// Whether regrouping a chain of this op can change its result.
     pub fn rounds(self, scalar: Scalar) -> bool {
         scalar.is_float() && matches!(self, Self::Add | Self::Mul)
@@ -204,6 +261,11 @@ impl ScalarOp {
             _ => unreachable!("`{}` is not defined on {scalar}", self.name()),
         }
     }
+}
+
+/// A tie goes to the second, as in Quadrants.
+fn chosen_operand() -> Vec<Term> {
+    vec![Term::when(ScalarOp::Eq, [Y2, B], ZERO, ONE), Term::when(ScalarOp::Eq, [Y2, B], ONE, ZERO)]
 }
 
 fn nan_or(scalar: Scalar, int: i128) -> Const {

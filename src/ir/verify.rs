@@ -11,7 +11,7 @@
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
-use super::{Effect, Function, FunctionKind, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
+use super::{Derivative, Effect, Function, FunctionKind, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
 
 const BYTES: Type = Type::of(Scalar::I64);
 const REAL: Type = Type::of(Scalar::F64);
@@ -180,7 +180,18 @@ impl Verifier<'_> {
                     extents == vec![Type::INDEX; buffer.rank.into()]
                 }
                 (Op::Host(_), &[REAL, REAL], &[REAL]) => true,
-                (Op::Say(_), _, []) => operands.iter().all(|operand| operand.is_number()),
+                (Op::Say(_) | Op::Push(_), numbers, []) | (Op::Pop(_), [], numbers) => {
+                    numbers.iter().all(|number| number.is_number())
+                }
+                (Op::Zero(_) | Op::Clear(_), [], []) | (Op::StopGrad, [Buffer(_)], []) => true,
+                (Op::Surrogate, &[value @ Number { scalar, .. }, guide], &[result]) => {
+                    scalar.is_float() && guide == value && result == value
+                }
+                (Op::Derive(Derivative::Adjoint { .. }, kernel), _, []) => {
+                    let kernel = &self.module.functions[kernel];
+                    kernel.kind == FunctionKind::Kernel && types(kernel, &kernel.body.params) == operands
+                }
+                (Op::Derive(_, kernel), ..) => calls(&self.module.functions[kernel], FunctionKind::Kernel),
 
                 (Op::Splat, &[one @ (Number { .. } | Pointer { .. })], &[all]) => one == all.with_lanes(1),
                 (Op::LaneIds, [], [Number { scalar, .. }]) => !scalar.is_float(),

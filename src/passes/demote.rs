@@ -14,6 +14,11 @@ use crate::analysis::{Definitions, Place, Root, Roots};
 use crate::ir::{Builder, Function, FunctionKind, Inst, Op, Rewrite, ScalarOp, Value, Values};
 
 pub fn run(function: &mut Function) {
+    run_on(function, |_| true);
+}
+
+/// Leaves alone each buffer in a statement on which no atomic is `wanted`.
+pub fn run_on(function: &mut Function, wanted: impl Fn(&Inst) -> bool) {
     let (definitions, roots) = (Definitions::of(function), Roots::of(function));
     let mut rivals = FxHashMap::default();
     for inst in &function.body.insts {
@@ -23,7 +28,7 @@ pub fn run(function: &mut Function) {
                 atomics.entry(roots.accessed(inst)).or_default().push(inst);
             }
         });
-        for (&root, updates) in &atomics {
+        for (&root, updates) in atomics.iter().filter(|(_, updates)| updates.iter().any(|update| wanted(update))) {
             let others = if is_private(function, inst, root) {
                 Vec::new()
             } else if inst.op == Op::Parallel && are_owned(&definitions, inst, updates) {

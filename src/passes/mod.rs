@@ -3,6 +3,7 @@
 //! Invariant: a pass takes verified IR and gives verified IR that the interpreter runs to the same results, up to
 //! what [`FloatMode`] allows. The runner here verifies, after each stage or, in a debug build, each pass.
 
+mod autodiff;
 mod counting;
 mod cse;
 mod dce;
@@ -25,15 +26,17 @@ mod simplify;
 mod totals;
 mod vectorize;
 
+use cranelift_entity::PrimaryMap;
 use qdc_bundle::VectorLevel;
 use serde::{Deserialize, Serialize};
 
+pub use autodiff::Autodiff;
 pub use gpu::Gpu;
 pub use vectorize::count_name;
 
 use self::half::lower::Casts;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{self, Function, FunctionKind, Module};
+use crate::ir::{self, Field, FieldId, Function, FunctionKind, Module};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -165,6 +168,14 @@ impl Pass {
 pub fn verify(module: &Module, culprit: &str) -> Result<(), Box<Diagnostic>> {
     let verified = module.functions.values().try_for_each(|function| ir::verify(module, function));
     verified.map_err(|error| Diagnostic::internal(format!("{culprit} made invalid IR {error}")).into())
+}
+
+/// Runs [`TIDY`] on one function.
+fn tidy(function: &mut Function, fields: &PrimaryMap<FieldId, Field>) {
+    let functions = [function.clone()].into_iter().collect();
+    let mut module = Module { fields: fields.clone(), functions, ..Module::default() };
+    TIDY.iter().for_each(|pass| (pass.run)(&mut module, &mut Context::new(FloatMode::Strict)));
+    module.functions.into_iter().for_each(|(_, tidied)| *function = tidied);
 }
 
 fn lower_half(module: &mut Module, casts: Casts) {

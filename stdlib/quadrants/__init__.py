@@ -7,6 +7,7 @@ from _qdc import bit_cast as bit_cast
 from _qdc import select as select
 from _qdc import static as static
 
+from . import ad as ad
 from . import math as math
 from . import types as types
 from ._arrays import *
@@ -29,6 +30,7 @@ from ._runtime import *
 from ._scalars import *
 from ._structs import *
 from ._trees import *
+from .ad import stop_grad as stop_grad
 from .types import Template as Template
 from .types import ref as ref
 from .types import template as template

@@ -31,20 +31,21 @@ class Backend:
 
 def field(dtype, shape=None, order=None, name="", offset=None, needs_grad=False, needs_dual=False, layout=Layout.AOS):
     if hasattr(dtype, "_struct_members"):
-        return dtype.field(shape, order=order, offset=offset)
+        return dtype.field(shape, order=order, offset=offset, needs_grad=needs_grad, needs_dual=needs_dual)
     if shape is None and (order is not None or offset is not None or in_routine()):
         raise TypeError("a field needs a shape if it has an order or an offset, or if a routine makes it")
-    return _new(True, dtype, shape, None if order is None else [AXIS_LETTERS.index(it) for it in order], offset)
+    order = None if order is None else [AXIS_LETTERS.index(it) for it in order]
+    return _new(True, dtype, shape, order, offset, needs_grad, needs_dual)
 
 
 def ndarray(dtype, shape, needs_grad=False):
-    return _new(False, dtype, shape, None, None)
+    return _new(False, dtype, shape, None, None, needs_grad)
 
 
 def tensor(dtype, shape, *, backend=Backend.NDARRAY, layout=None, needs_grad=False):
     if backend not in (Backend.FIELD, Backend.NDARRAY):
         raise ValueError("`backend` must be `qd.Backend.FIELD` or `qd.Backend.NDARRAY`")
-    return _new(backend == Backend.FIELD, dtype, shape, layout, None)
+    return _new(backend == Backend.FIELD, dtype, shape, layout, None, needs_grad)
 
 
 def wrap(impl):
@@ -60,9 +61,10 @@ def _has_items(given) -> bool:
     return isinstance(given, (tuple, list)) or hasattr(given, "__len__")
 
 
-def _new(is_field: bool, dtype, shape, order, offset):
+def _new(is_field: bool, dtype, shape, order, offset, needs_grad: bool, needs_dual: bool = False):
     dtype, element = (dtype.dtype, dtype.get_shape()) if isinstance(dtype, MatrixType) else (dtype, ())
-    return _qdc.new_array(is_field, dtype, element, for_each_axis(shape), order, for_each_axis(offset))
+    shadows = [name for name, is_needed in (("grad", needs_grad), ("dual", needs_dual)) if is_needed]
+    return _qdc.new_array(is_field, dtype, element, for_each_axis(shape), order, for_each_axis(offset), shadows)
 
 
 class Tensor(Template):
@@ -95,6 +97,20 @@ class Tensor(Template):
     def layout(self) -> tuple | None:
         order = array_layout(self)[0]
         return None if order == tuple(range(len(order))) else order
+
+    @property
+    def grad(self) -> "Tensor | None":
+        return _qdc.shadow(self, "grad")
+
+    @property
+    def dual(self) -> "Tensor | None":
+        return _qdc.shadow(self, "dual")
+
+    def has_grad(self) -> bool:
+        return _qdc.has_shadow(self, "grad")
+
+    def has_dual(self) -> bool:
+        return _qdc.has_shadow(self, "dual")
 
     def _element_extent(self, axis: int) -> int:
         if not shape_of(self):
@@ -190,7 +206,7 @@ class MatrixNdarray(Ndarray): ...
 
 class BufferView:
     _annotation = "ndarray"
-    dtype, ndim = None, 1
+    dtype, ndim, needs_grad = None, 1, None
 
     def __new__(cls, arr, offset, size):
         if not isinstance(arr, Ndarray):

@@ -1,7 +1,6 @@
 """The parts of Quadrants and Taichi that qdc lacks. Using one is an error that names it."""
 
 _FEATURES = {
-    "automatic differentiation": ("ad", "stop_grad", "grad", "dual", "lazy_grad", "lazy_dual", "has_grad", "has_dual"),
     "SIMT operations": ("simt", "global_thread_idx", "volatile_load", "clock_counter", "clock_freq_hz"),
     "the parallel algorithms": ("algorithms",),
     "sparse matrices": ("linalg", "sparse", "sparse_matrix_builder"),

@@ -10,7 +10,7 @@ import _qdc
 
 from . import _arrays
 from ._refusals import refuse_name
-from .types import MatrixType, Template
+from .types import MatrixType, Template, is_real
 
 __all__ = ["Struct", "StructField", "dataclass"]
 
@@ -49,8 +49,13 @@ class _Value:
         return {name: it.to_dict() if isinstance(it, _Value) else it for name, it in members.items()}
 
     @classmethod
-    def field(cls, shape=None, *, order=None, offset=None, **options) -> "StructField":
-        return StructField(cls, shape, order, offset)
+    def field(cls, shape=None, *, order=None, offset=None, needs_grad=False, needs_dual=False, **options):
+        def member(kind):
+            can_vary = _is_struct_type(kind) or is_real(kind.dtype if isinstance(kind, MatrixType) else kind)
+            shadows = {"needs_grad": needs_grad and can_vary, "needs_dual": needs_dual and can_vary}
+            return _arrays.field(kind, shape, order, offset=offset, **shadows)
+
+        return StructField(cls, {name: member(kind) for name, kind in cls._struct_members.items()})
 
 
 def _is_struct_type(kind) -> bool:
@@ -120,10 +125,10 @@ def _type_of(member):
 
 
 class StructField(Template):
-    def __init__(self, cls: type, shape, order, offset) -> None:
+    def __init__(self, cls: type, fields: dict) -> None:
         self._element_class = cls
-        for name, kind in cls._struct_members.items():
-            _qdc.store_own_attribute(self, name, _arrays.field(kind, shape, order, offset=offset))
+        for name, field in fields.items():
+            _qdc.store_own_attribute(self, name, field)
 
     def _members(self) -> list:
         return [getattr(self, name) for name in self._element_class._struct_members]
@@ -135,6 +140,22 @@ class StructField(Template):
     @property
     def keys(self) -> list:
         return list(self._element_class._struct_members)
+
+    @property
+    def grad(self) -> "StructField | None":
+        return self._shadow("grad")
+
+    @property
+    def dual(self) -> "StructField | None":
+        return self._shadow("dual")
+
+    def _shadow(self, kind: str) -> "StructField | None":
+        """It has only the members that are made of floats."""
+        types = self._element_class._struct_members
+        shadows = {name: getattr(getattr(self, name), kind) for name in types}
+        shadows = {name: shadow for name, shadow in shadows.items() if shadow is not None}
+        own = {name: it._element_class if isinstance(it, StructField) else types[name] for name, it in shadows.items()}
+        return StructField(_make(self._element_class.__name__, own), shadows) if shadows else None
 
     def get_member_field(self, key: str):
         return getattr(self, key)

@@ -26,13 +26,18 @@ ijk, ijl, ikl, jkl, ijkl = ij + k, ij + l, ik + l, jk + l, ij + kl
 
 def _refused(kind: str, storage: str):
     """Such a node can be made, so that the error waits until one of its fields is used."""
-    return lambda self, *arguments, **options: SNode(self._extents, f"{storage} storage (`{kind}`)")
+    return lambda self, *arguments, **options: self._child(self._extents, f"{storage} storage (`{kind}`)")
 
 
 class SNode:
     def __init__(self, extents: dict, refusal: str | None) -> None:
         """`extents` has the axes from the outermost in, by where each is last divided."""
         self._extents, self._refusal = extents, refusal
+        self._children, self._fields = [], []
+
+    def _child(self, extents: dict, refusal: str | None) -> "SNode":
+        self._children.append(SNode(extents, refusal))
+        return self._children[-1]
 
     @property
     def shape(self) -> tuple:
@@ -46,7 +51,7 @@ class SNode:
         extents = dict(self._extents)
         for axis, length in zip(axes, lengths, strict=True):
             extents[axis] = extents.pop(axis, 1) * length
-        return SNode(extents, self._refusal)
+        return self._child(extents, self._refusal)
 
     pointer, bitmasked, dynamic = (
         _refused("pointer", "sparse"),
@@ -62,9 +67,23 @@ class SNode:
                 self.place(*(field if isinstance(field, (list, tuple)) else field._members()), offset=offset)
             elif self._refusal is None:
                 _qdc.place(field, self.shape, order, for_each_axis(offset))
+                self._fields.append(field)
             else:
                 _qdc.refuse_placement(field, self._refusal)
         return self
+
+    def lazy_grad(self) -> None:
+        self._add_shadows("grad")
+
+    def lazy_dual(self) -> None:
+        self._add_shadows("dual")
+
+    def _add_shadows(self, kind: str) -> None:
+        for field in self._fields:
+            if getattr(field, kind) is not None:
+                _qdc.add_shadow(field, kind)
+        for child in self._children:
+            child._add_shadows(kind)
 
     def __getattr__(self, name: str):
         refuse_name(name, f".{name}")

@@ -80,12 +80,12 @@ def matrix(n: int | None = None, m: int | None = None, dtype=None) -> MatrixType
 
 class NDArray:
     _annotation = "ndarray"
-    dtype = ndim = None
+    dtype = ndim = needs_grad = None
 
     def __init__(self, dtype=None, ndim: int | None = None, *, needs_grad=None, boundary: str = "unsafe") -> None:
         if boundary != "unsafe":
             refuse("indices that are clamped", "boundary")
-        self.dtype, self.ndim = dtype, ndim
+        self.dtype, self.ndim, self.needs_grad = dtype, ndim, needs_grad
 
     def __class_getitem__(cls, arguments) -> "NDArray":
         return cls(*arguments) if isinstance(arguments, tuple) else cls(arguments)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import compiler
 import numpy as np
+from qdc._structs import nest
 from stand_in import Field, bind, dtype_of, exports, results
 
 
@@ -67,7 +68,7 @@ class Module:
         index = json.loads(compiler.run("inspect", bundle, "--json"))
         fields = {field["name"]: Field(field) for field in index["fields"]}
         vars(self).update(exports(index, fields))
-        vars(self).update({entry["name"]: Kernel(entry, source, fields, flags) for entry in index["entries"]})
+        vars(self).update(nest((entry["name"], Kernel(entry, source, fields, flags)) for entry in index["entries"]))
 
     def sync(self):
         """A call has finished when it returns."""

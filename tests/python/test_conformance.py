@@ -7,13 +7,10 @@ from pathlib import Path
 import check
 import pytest
 
-PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/*"]
-# Cases among those that use what the compiler refuses.
-REFUSED = ["faults/gradient_control_flow"]
+PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/*", "autodiff/*"]
 TIMEOUT_S = 300
 
-MATCHES = [case for pattern in PATTERNS for case in sorted(check.ROOT.glob(f"cases/{pattern}{check.SUFFIX}"))]
-CASES = [case for case in MATCHES if check.label(case) not in REFUSED]
+CASES = [case for pattern in PATTERNS for case in sorted(check.ROOT.glob(f"cases/{pattern}{check.SUFFIX}"))]
 REFUSALS = sorted(check.ROOT.glob(f"errors/*{check.SUFFIX}"))
 # The first stage at which a case fails says whose fault it is: the front end's, a pass's, or else the back end's.
 STAGES = {"unoptimized": (), "lanes": ("--stage", "lanes")}

@@ -18,6 +18,8 @@ pub struct Index {
     pub tasks: Vec<Task>,
     pub log: Log,
     pub omissions: Vec<Omission>,
+    /// Why each of these entries has no adjoint, though it uses storage that has gradients.
+    pub without_gradient: BTreeMap<String, String>,
     pub usage: Vec<Usage>,
 }
 

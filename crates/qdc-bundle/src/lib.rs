@@ -7,6 +7,7 @@ pub mod abi;
 mod file;
 mod fingerprint;
 mod formula;
+mod gradient;
 pub mod host;
 mod index;
 mod log;
@@ -20,6 +21,7 @@ mod validate;
 
 pub use file::*;
 pub use formula::*;
+pub use gradient::*;
 pub use index::*;
 pub use log::*;
 pub use operation::*;

@@ -74,6 +74,29 @@ pub enum Step {
     },
     /// Says what tasks have written to the log, which may end the call, and empties it.
     Drain,
+    Push {
+        stack: Stack,
+        values: Vec<Operand>,
+    },
+    /// Takes as many values as there are registers, and gives them in the order in which they were pushed.
+    Pop {
+        stack: Stack,
+        to: Vec<u32>,
+    },
+    /// Fills `Index::fields[field]` with zeros.
+    Zero {
+        field: u32,
+    },
+}
+
+/// What a tape keeps, on the host. Each starts empty, and grows as needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stack {
+    /// The arguments of launches. Memory from [`Step::Allocate`] lasts at least until this is empty again.
+    Calls,
+    /// Hashes of the values that their adjoints need.
+    Digests,
 }
 
 /// Where a slot comes from. `param` indexes the entry's parameters.
@@ -124,13 +147,14 @@ impl Plan {
             let (list, others): (&[Operand], _) = match *step {
                 Step::Launch { ref args, .. } | Step::Say { ref args, .. } => (args, [None, None]),
                 Step::Compute { ref args, .. } => (args, [None, None]),
+                Step::Push { ref values, .. } => (values, [None, None]),
                 Step::Convert { value: one, .. }
                 | Step::Move { value: one, .. }
                 | Step::Jump { unless: one, .. }
                 | Step::Load { address: one, .. }
                 | Step::Allocate { bytes: one, .. } => (&[], [Some(one), None]),
                 Step::Store { address, value, .. } => (&[], [Some(address), Some(value)]),
-                Step::Drain => (&[], [None, None]),
+                Step::Drain | Step::Pop { .. } | Step::Zero { .. } => (&[], [None, None]),
             };
             list.iter().copied().chain(others.into_iter().flatten())
         })

@@ -4,7 +4,7 @@
 //! - A field's axes are no longer than [`MAX_EXTENT`], its indices fit in an `i32`, and its size fits in an `isize`.
 //! - A formula refers only to those before it. With each extent at its default, they give the fields their shapes.
 //! - No two entries have the same name, nor do two fields or two extents.
-//! - A step names a task, a register, a message or a step that exists, and a message is given all its numbers. Each
+//! - A step names a task, a register, a field, a message or a step that exists, and a message is given all its numbers. Each
 //!   operand names a field, formula, parameter, component, axis, register or scratch offset that exists and is of the
 //!   right kind.
 //! - A plan gives one operand for each scalar of its results.
@@ -125,7 +125,9 @@ fn is_possible(index: &Index, Entry { plan, .. }: &Entry, step: &Step) -> bool {
         | Step::Load { to, .. }
         | Step::Allocate { to, .. } => to < plan.registers,
         Step::Jump { target, .. } => target as usize <= plan.steps.len(),
-        Step::Store { .. } => true,
+        Step::Pop { ref to, .. } => to.iter().all(|&to| to < plan.registers),
+        Step::Zero { field } => (field as usize) < index.fields.len(),
+        Step::Store { .. } | Step::Push { .. } => true,
         Step::Say { message, ref args } => {
             index.log.messages.get(message as usize).is_some_and(|message| message.scalars().count() == args.len())
         }

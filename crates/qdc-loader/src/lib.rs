@@ -37,6 +37,7 @@ mod module;
 mod options;
 mod plan;
 mod results;
+mod stacks;
 mod stream;
 mod temporaries;
 mod typed;

@@ -4,11 +4,12 @@
 //! index here is in range.
 
 use qdc_bundle::abi::Slot;
-use qdc_bundle::{Entry, Operand, Step, convert};
+use qdc_bundle::{Entry, Operand, Stack, Step, convert};
 use smallvec::SmallVec;
 
 use crate::arg::Data;
 use crate::module::Instance;
+use crate::stacks::Stacks;
 use crate::temporaries::Lease;
 use crate::{Arg, Error, Results, Scalar};
 
@@ -83,6 +84,7 @@ impl<M: Machine> Frame<'_, '_, M> {
     unsafe fn run(&mut self, steps: &[Step]) -> Result<(), Error> {
         let mut block = SmallVec::<[Slot; INLINE_BLOCK]>::new();
         let (mut temporaries, mut next) = (Lease::new(&self.instance.temporaries), 0);
+        let mut stacks = Stacks::default();
         while let Some(step) = steps.get(next) {
             next += 1;
             match *step {
@@ -118,14 +120,28 @@ impl<M: Machine> Frame<'_, '_, M> {
                 }
                 Step::Allocate { bytes, to } => {
                     self.set(to, 0);
-                    let address = temporaries.zeroed(self.slot(bytes), &self.registers)?;
-                    self.set(to, address);
+                    if stacks.is_empty(Stack::Calls) {
+                        temporaries.release_unless_in(&self.registers);
+                    }
+                    self.set(to, temporaries.zeroed(self.slot(bytes))?);
                 }
                 Step::Say { message, ref args } => {
                     let numbers: Vec<_> = args.iter().map(|&operand| self.slot(operand)).collect();
                     self.instance.console.say(message, &numbers)?;
                 }
                 Step::Drain => self.instance.console.drain()?,
+                Step::Push { stack, ref values } => {
+                    block.clear();
+                    block.extend(values.iter().map(|&operand| self.slot(operand)));
+                    stacks.push(stack, &block)?;
+                }
+                Step::Pop { stack, ref to } => {
+                    to.iter().zip(stacks.pop(stack, to.len())?).for_each(|(&to, slot)| self.set(to, slot));
+                }
+                Step::Zero { field } => {
+                    let field = &self.instance.fields[field as usize];
+                    field.memory().zero(field.size())?;
+                }
             }
         }
         Ok(())

@@ -59,13 +59,17 @@ impl<'a> Lease<'a> {
         Self { pool, held: Vec::new() }
     }
 
-    /// The address of `size` zeros. It first gives back the blocks that none of `registers` points into, so a loop
-    /// that makes an array each time round needs only a few.
-    pub(crate) fn zeroed(&mut self, size: Slot, registers: &[Slot]) -> Result<Slot, Error> {
+    /// Gives back the blocks that none of `registers` points into, so that a loop which makes an array each time round
+    /// needs only a few.
+    pub(crate) fn release_unless_in(&mut self, registers: &[Slot]) {
         self.pool.give_back(self.held.extract_if(.., |Block { memory, size }| {
             let span = memory.address()..=memory.address() + *size as Slot;
             !registers.iter().any(|register| span.contains(register))
         }));
+    }
+
+    /// The address of `size` zeros.
+    pub(crate) fn zeroed(&mut self, size: Slot) -> Result<Slot, Error> {
         let size = usize::try_from(size).unwrap_or(usize::MAX).min(isize::MAX as usize);
         let block =
             self.pool.take(size).map_err(|error| error.while_allocating(size, "an array that a routine makes"))?;
@@ -90,22 +94,24 @@ mod tests {
     fn a_block_is_used_again_only_once_no_register_points_into_it() {
         let pool = Temporaries::new(None);
         let mut lease = Lease::new(&pool);
-        let first = lease.zeroed(64, &[]).unwrap();
-        let second = lease.zeroed(64, &[first + 8]).unwrap();
+        let first = lease.zeroed(64).unwrap();
+        lease.release_unless_in(&[first + 8]);
+        let second = lease.zeroed(64).unwrap();
         assert_ne!(second, first);
-        assert_eq!(lease.zeroed(32, &[second]).unwrap(), first);
+        lease.release_unless_in(&[second]);
+        assert_eq!(lease.zeroed(32).unwrap(), first);
     }
 
     #[test]
     fn later_calls_get_the_same_block_as_zeros_and_growth_replaces_it() {
         let pool = Temporaries::new(None);
-        let address = Lease::new(&pool).zeroed(4, &[]).unwrap();
+        let address = Lease::new(&pool).zeroed(4).unwrap();
         lock(&pool.idle)[0].memory.write(0, &[1; 4]).unwrap();
-        assert_eq!(Lease::new(&pool).zeroed(4, &[]).unwrap(), address);
+        assert_eq!(Lease::new(&pool).zeroed(4).unwrap(), address);
         let mut bytes = [1; 4];
         lock(&pool.idle)[0].memory.read(0, &mut bytes).unwrap();
         assert_eq!(bytes, [0; 4]);
-        Lease::new(&pool).zeroed(8, &[]).unwrap();
+        Lease::new(&pool).zeroed(8).unwrap();
         assert_eq!(lock(&pool.idle).len(), 1);
     }
 }

@@ -161,7 +161,12 @@ fn interpret(
         Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
         Fault::Failed(failed) => failure("failed", failed),
     };
-    let mut host = Host { log: &compilation.log, solution, print: &mut |text| _ = report::print(text) };
+    let mut host = Host {
+        log: &compilation.log,
+        solution,
+        print: &mut |text| _ = report::print(text),
+        stacks: Default::default(),
+    };
     let mut scalars = &interp::call(module, function, &args, &mut arrays, &mut host).map_err(explain)?[..];
 
     let fields = call.fields.iter_mut().enumerate().filter_map(|(home, contents)| Some((home, contents.as_mut()?)));

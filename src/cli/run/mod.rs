@@ -92,7 +92,7 @@ impl Args {
             if self.arch == Arch::Interp || !self.options.are_defaults() {
                 return Err(failure(
                     "needs-source",
-                    "--arch interp, -I, -D, --fp and --debug need a module, not a bundle",
+                    "--arch interp, -I, -D, --fp, --debug and --grad need a module, not a bundle",
                 ));
             }
             Engine::load(&file, self.arch.family(), &self.extent)?

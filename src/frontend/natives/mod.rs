@@ -3,6 +3,7 @@
 //! Invariant: a native takes positional arguments only, and checks them, because any source may import it.
 
 mod array;
+mod autodiff;
 mod kernel;
 mod python;
 
@@ -44,5 +45,5 @@ impl Native {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Native> {
-    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES)
+    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES).chain(autodiff::NATIVES)
 }

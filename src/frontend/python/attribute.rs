@@ -7,8 +7,8 @@ use std::rc::Rc;
 use crate::frontend::error::{Result, suggest};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
-use crate::frontend::staged::Shape;
-use crate::frontend::value::{Class, Method, Super, Syntax, Value};
+use crate::frontend::staged::{RegionId, Shape};
+use crate::frontend::value::{Class, Decorator, Function, Method, Super, Syntax, Value};
 use crate::ir::Scalar;
 
 const IMPLICIT_CLASS_METHODS: &[&str] = &["__class_getitem__", "__init_subclass__"];
@@ -107,6 +107,14 @@ impl Interpreter<'_> {
             (Value::Super(view), _) => return self.inherited(view, name),
             (_, "__class__") => Value::Class(self.class_of(object)?),
             (Value::Function(function), "__name__") => own.unwrap_or(Value::str(function.definition.name)),
+            (Value::Function(function), "grad") if own.is_none() && function.decorator == Some(Decorator::Kernel) => {
+                let (definition, attributes) = (function.definition.clone(), Namespace::new(Some(RegionId::NOWHERE)));
+                Value::Function(Rc::new(Function { definition, decorator: Some(Decorator::Adjoint), attributes }))
+            }
+            (Value::Method(method), "grad") => {
+                let unbound = self.stored_attribute(&Value::Function(method.function.clone()), name)?;
+                return unbound.map(|it| self.bind_to_instance(it, &method.receiver)).transpose();
+            }
             (Value::Class(class), "__name__") => own.unwrap_or(Value::str(class.name)),
             (Value::Class(class), "__mro__") => Value::tuple(class.lineage().cloned().map(Value::Class)),
             (Value::Class(_), "__annotations__") => own.unwrap_or_else(|| Value::Dict(self.new_dict())),

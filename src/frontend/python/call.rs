@@ -164,17 +164,20 @@ impl Interpreter<'_> {
         (native.run)(self, &arguments.positional)
     }
 
-    fn call_function(&mut self, function: &Function, arguments: Arguments) -> Result<Value> {
+    pub fn call_function(&mut self, function: &Function, arguments: Arguments) -> Result<Value> {
+        if self.stage.recording.is_some() && function.is_hidden_from_autodiff() {
+            return self.call_unrecorded(function, arguments);
+        }
         let definition = &function.definition;
         let name = definition.name;
         let (is_routine, is_on_device) = (self.stage.is_routine(), self.stage.is_on_device());
         let dialect = match function.decorator {
-            Some(Decorator::Kernel) if is_routine => Dialect::Routine,
-            Some(Decorator::Kernel) if is_on_device => {
+            Some(Decorator::Kernel | Decorator::Adjoint) if is_routine => Dialect::Routine,
+            Some(Decorator::Kernel | Decorator::Adjoint) if is_on_device => {
                 let message = format!("`{name}` is a kernel, so another kernel cannot call it");
                 return self.fail_with("misplaced-call", message, "make it a `@qd.func`");
             }
-            Some(Decorator::Kernel) => return self.host_effect(&format!("launching `{name}`")),
+            Some(Decorator::Kernel | Decorator::Adjoint) => return self.host_effect(&format!("launching `{name}`")),
             Some(_) if is_on_device => Dialect::Kernel,
             Some(Decorator::Func | Decorator::RealFunc) => {
                 return self.fail("misplaced-call", format!("`{name}` is a func, so only a kernel can call it"));
@@ -197,7 +200,7 @@ impl Interpreter<'_> {
             values = self.pass_to_func(definition, values)?;
         }
         match function.decorator {
-            Some(Decorator::Kernel) => return self.launch(definition, values),
+            Some(Decorator::Kernel | Decorator::Adjoint) => return self.launch(function, values),
             Some(Decorator::RealFunc) => return self.call_real_func(definition, frame, values),
             _ => {}
         }

@@ -26,6 +26,7 @@ impl Value {
             Self::Function(function) => {
                 let kind = match function.decorator {
                     Some(Decorator::Kernel) => "kernel",
+                    Some(Decorator::Adjoint) => "gradient of the kernel",
                     Some(Decorator::Func | Decorator::RealFunc | Decorator::Pyfunc) => "func",
                     None => "function",
                 };

@@ -50,9 +50,12 @@ impl Interpreter<'_> {
             return self.fail_with("not-static", message, "make it a `qd.ndarray`");
         }
         let size = self.narrowed(&size, BYTES.scalar())?;
-        let address = self.b().value(Op::Temporary, &size, BYTES);
-        let buffer = self.view(&ty, address, &extents);
-        self.array_in(ty, buffer)
+        let allocate = |_| {
+            let address = self.b().value(Op::Temporary, &size, BYTES);
+            self.view(&ty, address, &extents)
+        };
+        let buffers: Values = (0..ty.buffer_count()).map(allocate).collect();
+        self.array_in(ty, &buffers)
     }
 
     /// `length` elements of `whole`, which has one axis, from `start`. They have been checked to lie within it.

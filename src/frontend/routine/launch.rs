@@ -4,16 +4,28 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
+use crate::frontend::scope::Name;
 use crate::frontend::staged::{Annotation, Array};
-use crate::frontend::value::{Class, Definition, Value};
-use crate::ir::{Op, Scalar, Values};
+use crate::frontend::value::{Class, Decorator, Function, Value};
+use crate::ir::{FuncId, Scalar, Values};
+
+/// A kernel, and what its arguments are made of.
+#[derive(Clone, PartialEq)]
+pub struct Launch {
+    pub kernel: FuncId,
+    /// Each with the parameter that it is part of.
+    leaves: Vec<(Name, Leaf)>,
+}
 
 impl Interpreter<'_> {
-    /// `arguments` has one for each named parameter.
-    pub fn launch(&mut self, kernel: &Rc<Definition>, mut arguments: Vec<Value>) -> Result<Value> {
+    /// `function` is a kernel or its adjoint. `arguments` has one for each named parameter.
+    pub fn launch(&mut self, function: &Function, mut arguments: Vec<Value>) -> Result<Value> {
+        let kernel = &function.definition;
         if kernel.syntax.parameters().is_some_and(|all| all.vararg.is_some() || all.kwarg.is_some()) {
             return self.fail("annotation", "a kernel cannot take `*args` or `**kwargs`");
         }
@@ -22,7 +34,7 @@ impl Interpreter<'_> {
             if annotation.is_template()
                 && let Some(cases) = self.few_cases(&arguments[position])
             {
-                return self.launch_for_each(kernel, &arguments, position, &cases);
+                return self.launch_for_each(function, &arguments, position, &cases);
             }
         }
         let mut patterns = Vec::new();
@@ -36,18 +48,31 @@ impl Interpreter<'_> {
         }
         let lowered = self.lower_kernel(kernel.name, kernel, &patterns)?;
 
-        let (mut operands, mut kept) = (Values::new(), lowered.kept.iter());
+        let (mut launch, mut kept) = (Launch { kernel: lowered.function, leaves: Vec::new() }, lowered.kept.iter());
+        let mut parts = Vec::new();
         for ((pattern, argument), parameter) in patterns.iter().zip(&arguments).zip(kernel.syntax.named_parameters()) {
-            self.scatter(pattern, Some(argument), &mut |this, leaf, part| match (kept.next(), part) {
-                (Some(true), Some(part)) => {
-                    this.operands_for(leaf, part, &format!("`{}`", parameter.name())).map(|own| operands.extend(own))
+            self.scatter(pattern, Some(argument), &mut |this, leaf, part| {
+                if let (Some(true), Some(part)) = (kept.next(), part) {
+                    launch.leaves.push((parameter.name().as_str(), leaf.clone()));
+                    parts.push(if matches!(leaf, Leaf::Numbers(..)) { this.numeric(part)? } else { part.clone() });
                 }
-                _ => Ok(()),
+                Ok(())
             })?;
         }
+        if function.decorator == Some(Decorator::Adjoint) {
+            return self.launch_adjoint(&launch, &parts).map(|()| Value::None);
+        }
+        let operands = self.launch_operands(&launch, &parts)?;
+        let op = self.record_launch(launch, parts)?;
         let types: Vec<_> = lowered.result.leaves("").iter().flat_map(|(_, leaf)| leaf.types()).collect();
-        let results = self.b().emit(Op::Call(lowered.function), &operands, &types, Vec::new());
+        let results = self.b().emit(op, &operands, &types, Vec::new());
         self.unpack(&lowered.result, &mut &results[..])
+    }
+
+    /// `parts` has a value for each leaf.
+    pub(super) fn launch_operands(&mut self, launch: &Launch, parts: &[Value]) -> Result<Values> {
+        let pairs = launch.leaves.iter().zip(parts);
+        pairs.map(|((name, leaf), part)| self.operands_for(leaf, part, &format!("`{name}`"))).flatten_ok().collect()
     }
 
     fn argument_pattern(&mut self, argument: &Value, annotation: &Annotation) -> Result<Pattern> {
@@ -57,8 +82,8 @@ impl Interpreter<'_> {
                 let scalar = dtype.as_ref().map_or_else(|| self.kernel_scalar(&given), |dtype| self.dtype(dtype))?;
                 Ok(Pattern::Leaf(Leaf::Numbers(scalar, shape.unwrap_or(given.shape()))))
             }
-            Annotation::Array { .. } => match self.conform(argument.clone(), annotation)? {
-                Value::Array(array) => self.ndarray_pattern(&array),
+            Annotation::Array { needs_grad, .. } => match self.conform(argument.clone(), annotation)? {
+                Value::Array(array) => self.ndarray_pattern(&array, *needs_grad != Some(false)),
                 none => Ok(Pattern::Known(none)),
             },
             Annotation::Object(class) => self.record_pattern(argument, class),
@@ -67,9 +92,10 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn ndarray_pattern(&self, array: &Array) -> Result<Pattern> {
+    pub(super) fn ndarray_pattern(&self, array: &Array, with_grad: bool) -> Result<Pattern> {
         let mut ty = self.array_type(array)?;
         (ty.is_field, ty.axes.extents) = (false, None);
+        ty.shadows.retain(|_| with_grad);
         Ok(Pattern::Leaf(Leaf::Array(ty)))
     }
 
@@ -101,9 +127,7 @@ impl Interpreter<'_> {
     pub fn operands_for(&mut self, leaf: &Leaf, value: &Value, subject: &str) -> Result<Values> {
         let (scalar, shape) = match (leaf, value) {
             (&Leaf::Numbers(scalar, shape), _) => (scalar, shape),
-            (Leaf::Array(_), Value::Array(array)) => {
-                return self.buffer(array).map(|buffer| Values::from_elem(buffer, 1));
-            }
+            (Leaf::Array(ty), Value::Array(array)) => return self.buffers(array, ty),
             (Leaf::Array(_), _) => return self.expected("an array", value),
         };
         let value = self.numeric(value)?;

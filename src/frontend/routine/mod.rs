@@ -12,19 +12,21 @@ mod array;
 mod branch;
 mod launch;
 mod loops;
+mod recording;
 mod relation;
 mod state;
 mod stmt;
 mod template;
 mod widen;
 
+pub use recording::Recording;
 pub use state::Paths;
 
 use super::error::Result;
 use super::interpreter::{Dialect, Interpreter};
 use super::pattern::{Group, Pattern};
 use super::scope::ScopeKind;
-use super::signature::{Callable, Lowered};
+use super::signature::{Callable, Lowered, Widths};
 use super::staged::Annotation;
 use super::value::Value;
 use crate::ir::FunctionKind;
@@ -45,7 +47,7 @@ impl Interpreter<'_> {
             let value = this.in_frame(frame, |this| this.run_body(definition.syntax))?;
             let pattern = match &this.annotations(definition)?.result {
                 Annotation::Missing => this.returned_pattern(&value)?,
-                annotation => this.result_pattern(annotation)?,
+                annotation => this.result_pattern(annotation, Widths::Python)?,
             };
             Ok((value, pattern))
         })

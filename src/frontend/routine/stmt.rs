@@ -63,10 +63,30 @@ impl Interpreter<'_> {
             Stmt::Raise(ast::StmtRaise { exc: Some(exception), .. }) if !self.stage.is_at_top() => {
                 self.eval(exception).and_then(|exception| self.routine_raise(exception))?;
             }
+            Stmt::With(with) if !with.is_async => self.routine_with(&with.items, &with.body)?,
             Stmt::Try(_) => return self.unsupported("`try` in a routine"),
             _ => drop(self.python_statement(stmt)?),
         }
         Ok(())
+    }
+
+    /// An exception ends the call, so no manager hears of one. Only those of `stdlib/` are known not to care.
+    fn routine_with(&mut self, items: &'static [ast::WithItem], body: &'static [Stmt]) -> Result<()> {
+        let Some((item, inner)) = items.split_first() else { return self.routine_block(body) };
+        let manager = self.eval(&item.context_expr)?;
+        let class = self.class_of(&manager)?;
+        if !class.is_stdlib || class.member("__enter__").is_none() {
+            return self
+                .at(item, |this| this.unsupported("`with` in a routine, but for `qd.ad.Tape` and `qd.ad.FwdMode`"));
+        }
+        let entered = self.at(item, |this| this.call_special(&manager, "__enter__", [].into()))?.unwrap_or(Value::None);
+        let bound = item.optional_vars.iter().try_for_each(|target| self.assign(target, entered.clone()));
+        if let Err(error) = bound.and_then(|()| self.routine_with(inner, body)) {
+            // A loop around this may be evaluated again.
+            self.stage.recording = None;
+            return Err(error);
+        }
+        self.at(item, |this| this.call_special(&manager, "__exit__", [const { Value::None }; 3].into())).map(drop)
     }
 
     fn finish(&mut self, result: Value) -> Result<()> {

@@ -3,14 +3,12 @@
 //! Invariant: every number in a template is known while compiling or at load, since a kernel computes with those by
 //! Python's rules and with run-time numbers by its own.
 
-use std::rc::Rc;
-
 use itertools::{Itertools, iproduct};
 
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::pattern::{Group, Pattern};
-use crate::frontend::value::{Definition, Value};
+use crate::frontend::value::{Function, Value};
 use crate::ir::{self, Builder, Const, Op, Scalar, ScalarOp};
 
 /// The most values of one run-time argument that a kernel is compiled for.
@@ -23,7 +21,7 @@ impl Interpreter<'_> {
     /// objects that `argument` is part of.
     pub(super) fn template_pattern(&mut self, argument: &Value, holders: &mut Vec<Value>) -> Result<Pattern> {
         match (argument, argument.parts()) {
-            (Value::Array(array), _) if !array.is_field => self.ndarray_pattern(array),
+            (Value::Array(array), _) if !array.is_field => self.ndarray_pattern(array, true),
             (Value::Array(array), _) if !array.belongs_to_module() => self.leaf_of(argument).map(Pattern::Leaf),
             _ if let Some(formula) = self.formula_behind(argument) => Ok(Pattern::Known(Value::Formula(formula))),
             _ if argument.is_emitted() => self.fail_with(
@@ -64,7 +62,7 @@ impl Interpreter<'_> {
     /// Launches the kernel that is compiled for whichever of `cases` the argument at `position` is.
     pub(super) fn launch_for_each(
         &mut self,
-        kernel: &Rc<Definition>,
+        kernel: &Function,
         arguments: &[Value],
         position: usize,
         cases: &[Value],

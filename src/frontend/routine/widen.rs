@@ -4,6 +4,7 @@
 //! loop's patterns settle.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::state::{CHOICE, Key, RESULT, State};
 use crate::frontend::error::Result;
@@ -16,11 +17,11 @@ use crate::ir::{self, Scalar, Type, Values};
 pub type Patterns = IndexMap<Key, Pattern>;
 
 impl Leaf {
-    /// An array is carried as its address, then the extents that its type leaves open.
+    /// An array is carried as the address of each of its buffers, then the extents that its type leaves open.
     pub(super) fn carried_types(&self) -> Vec<Type> {
-        let Self::Array(ArrayType { axes, .. }) = self else { return self.types() };
+        let Self::Array(ty @ ArrayType { axes, .. }) = self else { return self.types() };
         let open = if axes.extents.is_some() { 0 } else { axes.rank() };
-        [vec![Type::of(Scalar::I64)], vec![Type::INDEX; open]].concat()
+        [vec![Type::of(Scalar::I64); ty.buffer_count()], vec![Type::INDEX; open]].concat()
     }
 
     fn widest(&self, other: &Self) -> Option<Self> {
@@ -45,7 +46,8 @@ impl Pattern {
             Self::Known(value) => value.describe(),
             Self::Leaf(Leaf::Numbers(_, shape)) => shape.to_string(),
             Self::Leaf(Leaf::Array(it)) => {
-                let element = it.element.element(it.scalar);
+                let shadows = it.shadows.iter().map(|kind| format!(" with a `{}`", kind.name())).join(" and");
+                let element = format!("{}{shadows}", it.element.element(it.scalar));
                 match it.axes.extents.as_ref().filter(|_| it.is_field) {
                     Some(shape) => match shape.iter().map(|size| size.fixed()).collect::<Option<Vec<_>>>() {
                         Some(shape) => format!("a field of {element} with the shape {shape:?}"),
@@ -172,10 +174,10 @@ impl Interpreter<'_> {
         self.scatter(pattern, value, &mut |this, leaf, part| {
             match (leaf, part) {
                 (Leaf::Numbers(scalar, _), Some(part)) => carried.extend(this.narrowed(part, *scalar)?),
-                (Leaf::Array(_), Some(Value::Array(array))) => {
-                    let (buffer, open) = (this.buffer(array)?, leaf.carried_types().len() - 1);
-                    carried.push(this.address(buffer));
-                    carried.extend((0..open).map(|axis| this.b().extent(buffer, axis as u8)));
+                (Leaf::Array(ty), Some(Value::Array(array))) => {
+                    let (buffers, open) = (this.buffers(array, ty)?, leaf.carried_types().len() - ty.buffer_count());
+                    carried.extend(buffers.iter().map(|&buffer| this.address(buffer)));
+                    carried.extend((0..open).map(|axis| this.b().extent(buffers[0], axis as u8)));
                 }
                 _ => carried.extend(leaf.carried_types().into_iter().map(|ty| this.b().number(ty, 0))),
             }
@@ -196,9 +198,10 @@ impl Interpreter<'_> {
                         Some(length) => Ok(this.b().index(length as i32)),
                         None => this.operand_as(&size.into(), Scalar::I32),
                     });
-                    let extents: Values = known.chain(own[1..].iter().copied().map(Ok)).collect::<Result<_>>()?;
-                    let buffer = this.view(ty, own[0], &extents);
-                    this.array_in(ty.clone(), buffer)
+                    let (addresses, open) = own.split_at(ty.buffer_count());
+                    let extents: Values = known.chain(open.iter().copied().map(Ok)).collect::<Result<_>>()?;
+                    let buffers: Values = addresses.iter().map(|&address| this.view(ty, address, &extents)).collect();
+                    this.array_in(ty.clone(), &buffers)
                 }
             }
         })

@@ -11,7 +11,7 @@ use crate::frontend::error::Result;
 use crate::frontend::interpreter::{Frame, Interpreter};
 use crate::frontend::scope::Name;
 use crate::frontend::value::{Class, Definition, Syntax, Value};
-use crate::ir::Scalar;
+use crate::ir::{Scalar, Shadow};
 
 pub struct Annotations {
     /// One for each named parameter.
@@ -32,6 +32,7 @@ pub enum Annotation {
     Array {
         element: Box<Annotation>,
         rank: Option<usize>,
+        needs_grad: Option<bool>,
     },
     Tuple(Vec<Annotation>),
     /// A struct or a dataclass.
@@ -95,8 +96,9 @@ impl Interpreter<'_> {
             }
             "ndarray" => {
                 let (element, rank) = (part("dtype")?.unwrap_or(Value::None), part("ndim")?);
+                let needs_grad = part("needs_grad")?.map(|it| self.truth(&it)).transpose()?;
                 let rank = rank.map(|rank| self.known_size(&rank, "the number of axes", MAX_RANK)).transpose()?;
-                Annotation::Array { element: Box::new(self.nested(|this| this.annotation(element))?), rank }
+                Annotation::Array { element: Box::new(self.nested(|this| this.annotation(element))?), rank, needs_grad }
             }
             _ => {
                 let items = self.iterate(&value)?.into_iter();
@@ -157,7 +159,7 @@ impl Interpreter<'_> {
             }
             // An array may be optional.
             Annotation::Array { .. } if value.is(&Value::None) => Ok(value),
-            Annotation::Array { element, rank } => {
+            Annotation::Array { element, rank, needs_grad } => {
                 let Value::Array(array) = &value else { return self.expected("an array", &value) };
                 let (scalar, shape) = self.concrete(element)?.unwrap_or((array.scalar, array.element));
                 let found = (self.array_type(array)?.axes.rank(), array.element.element(array.scalar));
@@ -166,6 +168,10 @@ impl Interpreter<'_> {
                     let [wanted, found] =
                         [wanted, found].map(|(rank, element)| format!("a {rank}-axis array of {element}"));
                     return self.fail("type", format!("the annotation asks for {wanted}, but this is {found}"));
+                }
+                if *needs_grad == Some(true) && !array.shadows.borrow().contains(&Shadow::Grad) {
+                    let message = "the annotation asks for an array that has a `grad`, but this has none";
+                    return self.fail_with("type", message, "make it, or annotate it, with `needs_grad=True`");
                 }
                 Ok(value)
             }

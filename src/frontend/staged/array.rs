@@ -3,6 +3,7 @@
 //! Invariant: the order of an array's axes in memory shows only in speed, and in the order of a loop over it.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -13,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
-use crate::ir::{self, BufferType, FieldId, Op, Scalar, ScalarOp, Size, Type, Values};
+use crate::ir::{self, BufferType, FieldId, Op, Scalar, ScalarOp, Shadow, Size, Type, Values};
 
 /// Quadrants' own limit.
 pub const MAX_RANK: usize = 12;
@@ -51,9 +52,15 @@ pub struct ArrayType {
     pub element: Shape,
     pub is_field: bool,
     pub axes: Axes,
+    pub shadows: BTreeSet<Shadow>,
 }
 
 impl ArrayType {
+    /// Its own, then one for each shadow. They all have one type and shape.
+    pub fn buffer_count(&self) -> usize {
+        1 + self.shadows.len()
+    }
+
     pub fn buffer(&self) -> Type {
         Type::Buffer(BufferType {
             scalar: self.scalar,
@@ -67,8 +74,9 @@ pub struct Array {
     pub scalar: Scalar,
     pub element: Shape,
     pub is_field: bool,
-    /// Or why it has none: a field has none until it is placed.
-    pub axes: RefCell<std::result::Result<Axes, Rc<Diagnostic>>>,
+    /// Or why it has none: a field has none until it is placed. Its shadows share them.
+    pub axes: Rc<RefCell<std::result::Result<Axes, Rc<Diagnostic>>>>,
+    pub shadows: RefCell<BTreeSet<Shadow>>,
     pub storage: Storage,
 }
 
@@ -76,19 +84,24 @@ pub enum Storage {
     /// It lives as long as the module. It has an id once it is exported or used.
     Module(OnceCell<FieldId>),
     /// Some consecutive elements of such an array with one axis.
-    Window {
-        whole: Rc<Array>,
-        start: u32,
-    },
-    Buffer {
-        buffer: ir::Value,
-        region: RegionId,
-    },
+    Window { whole: Rc<Array>, start: u32 },
+    /// The gradient or the tangent of such an array. A program may name it before it gives it storage.
+    Shadow { primal: Rc<Array>, kind: Shadow },
+    /// See [`ArrayType::buffer_count`].
+    Buffer { buffers: Values, region: RegionId },
 }
 
 impl Array {
-    pub fn new(ArrayType { scalar, element, is_field, axes }: ArrayType, storage: Storage) -> Self {
-        Self { scalar, element, is_field, axes: RefCell::new(Ok(axes)), storage }
+    pub fn new(ArrayType { scalar, element, is_field, axes, shadows }: ArrayType, storage: Storage) -> Self {
+        Self { scalar, element, is_field, axes: Rc::new(Ok(axes).into()), shadows: shadows.into(), storage }
+    }
+
+    /// A shadow is made anew whenever it is named, but keeps one identity.
+    pub fn address(self: &Rc<Self>) -> *const () {
+        match &self.storage {
+            Storage::Shadow { primal, kind } => primal.address().wrapping_byte_add(1 + *kind as usize),
+            _ => Rc::as_ptr(self).cast(),
+        }
     }
 
     pub fn belongs_to_module(&self) -> bool {
@@ -98,13 +111,21 @@ impl Array {
 
 impl Interpreter<'_> {
     pub fn array_type(&self, array: &Array) -> Result<ArrayType> {
+        if let Storage::Shadow { primal, kind } = &array.storage
+            && !primal.shadows.borrow().contains(kind)
+        {
+            let (kind, code) = (kind.name(), "no-gradient");
+            return self.fail_with(code, format!("this field has no `{kind}`"), format!("give it `needs_{kind}=True`"));
+        }
         let axes = array.axes.borrow().clone().map_err(|cause| self.poisoned(&cause, "its shape"))?;
-        Ok(ArrayType { scalar: array.scalar, element: array.element, is_field: array.is_field, axes })
+        let (&Array { scalar, element, is_field, .. }, shadows) = (array, array.shadows.borrow().clone());
+        Ok(ArrayType { scalar, element, is_field, axes, shadows })
     }
 
     /// An array of the current region.
-    pub fn array_in(&self, ty: ArrayType, buffer: ir::Value) -> Result<Value> {
-        Ok(Value::Array(Rc::new(Array::new(ty, Storage::Buffer { buffer, region: self.current_region()? }))))
+    pub fn array_in(&self, ty: ArrayType, buffers: &[ir::Value]) -> Result<Value> {
+        let storage = Storage::Buffer { buffers: buffers.into(), region: self.current_region()? };
+        Ok(Value::Array(Rc::new(Array::new(ty, storage))))
     }
 
     pub fn array_shape(&mut self, array: &Array) -> Result<Vec<Value>> {
@@ -165,10 +186,19 @@ impl Interpreter<'_> {
     pub fn buffer(&mut self, array: &Array) -> Result<ir::Value> {
         let ty = self.array_type(array)?;
         match &array.storage {
-            Storage::Buffer { buffer, region } => self.check_open(*region).map(|()| *buffer),
+            Storage::Buffer { buffers, region } => self.check_open(*region).map(|()| buffers[0]),
             Storage::Module(id) => {
                 let id = *id.get_or_init(|| self.output.add_field(&ty, None));
                 Ok(self.b().value(Op::Field(id), &[], ty.buffer()))
+            }
+            Storage::Shadow { primal, kind } => {
+                let Storage::Module(id) = &primal.storage else {
+                    unreachable!("other shadows have storage of their own")
+                };
+                let primal_type = self.array_type(primal)?;
+                let id = *id.get_or_init(|| self.output.add_field(&primal_type, None));
+                let shadow = self.output.shadows.fields[&(id, *kind)];
+                Ok(self.b().value(Op::Field(shadow), &[], ty.buffer()))
             }
             Storage::Window { whole, start } => {
                 let length = self.array_shape(array)?.remove(0);

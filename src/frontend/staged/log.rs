@@ -3,8 +3,6 @@
 //! A routine has the host say a message. A kernel appends a record to the [`Log`] with ordinary atomics and stores, so
 //! no pass or back end knows about messages.
 
-use std::path::Path;
-
 use qdc_bundle::{Log, Message, Piece};
 
 use crate::frontend::error::Result;
@@ -127,16 +125,12 @@ impl Interpreter<'_> {
         Records(self.b().value(Op::Field(field), &[], ty))
     }
 
-    /// Where evaluation is, then each call that led there from the kernel or the routine. No folder is named, so that
-    /// a bundle is the same wherever it is built.
+    /// Where evaluation is, then each call that led there from the kernel or the routine.
     fn trace(&self) -> Vec<String> {
         let (mut trace, mut span) = (Vec::new(), self.span);
         for frame in self.frames() {
             let Some(call) = frame.call.as_ref().filter(|call| !call.definition.module.is_stdlib) else { continue };
-            trace.extend(span.map(|span| {
-                let file = Path::new(self.sources.name(span.file)).file_name().unwrap_or_default();
-                format!("{}:{} in {}", file.display(), self.sources.line(span), call.definition.name)
-            }));
+            trace.extend(span.map(|span| format!("{} in {}", self.sources.place(span), call.definition.name)));
             span = call.site;
             if frame.scope.chain().any(|scope| matches!(scope.kind, ScopeKind::Kernel)) {
                 break;

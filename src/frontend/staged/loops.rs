@@ -307,10 +307,8 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn flag(&mut self) -> ir::Value {
-        let cell = self.b().local(Scalar::U1, 1);
-        let flag = self.b().component(cell, 0);
-        self.set_flag(flag, true);
-        flag
+        let holds = self.b().constant(Const::bool(true));
+        self.b().cell(holds)
     }
 
     pub(super) fn set_flag(&mut self, flag: ir::Value, value: bool) {

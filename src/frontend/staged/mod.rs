@@ -19,6 +19,7 @@ mod output;
 mod place;
 mod real_func;
 mod recursion;
+mod shadow;
 mod stage;
 mod stmt;
 mod structs;

@@ -11,13 +11,14 @@ use super::formula::Formulas;
 use super::{Array, ArrayType, Axes, RegionId, Shape};
 use crate::frontend::kernel::Specialisation;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
-use crate::ir::{self, FieldId, FuncId, Function, Scalar, Size};
+use crate::ir::{self, FieldId, FuncId, Function, Scalar, Shadows, Size};
 
 #[derive(Default)]
 pub struct Output {
     pub module: ir::Module,
     /// The host's view of each of `module.fields`.
     pub fields: Vec<qdc_bundle::Field>,
+    pub shadows: Shadows,
     pub formulas: Formulas,
     pub structs: IndexSet<Struct>,
     pub messages: IndexSet<Message>,
@@ -51,16 +52,27 @@ impl Output {
         Some(&self.module.fields[id].name)
     }
 
+    /// Adds its shadows too.
     pub(super) fn add_field(&mut self, ty: &ArrayType, export: Option<&str>) -> FieldId {
         // No member's name is a number.
         let name = export.map_or_else(|| format!("private.{}", self.fields.len()), str::to_owned);
+        let primal = self.add_storage(ty, name.clone(), export.is_some());
+        for &kind in &ty.shadows {
+            let shadow = self.add_storage(ty, format!("{name}.{}", kind.name()), export.is_some());
+            self.shadows.fields.insert((primal, kind), shadow);
+            self.shadows.of_ndarrays.extend((!ty.is_field).then_some(shadow));
+        }
+        primal
+    }
+
+    fn add_storage(&mut self, ty: &ArrayType, name: String, exported: bool) -> FieldId {
         let shape = ty.axes.in_memory(ty.axes.extents.as_ref().expect("the module's arrays have known shapes"));
         let (element, offset) = (ty.element.element(ty.scalar), ty.axes.in_memory(&ty.axes.offset));
         let width = element.width() as u32;
         let field = ir::Field { name: name.clone(), scalar: ty.scalar, width, shape: shape.clone() };
         let formulas = shape.iter().map(|&size| if let Size::Formula(id) = size { Some(id) } else { None }).collect();
         let shape = shape.iter().map(|&size| self.formulas.default_length(size).expect("placing checks it")).collect();
-        self.fields.push(qdc_bundle::Field { name, exported: export.is_some(), element, shape, formulas, offset });
+        self.fields.push(qdc_bundle::Field { name, exported, element, shape, formulas, offset });
         self.module.fields.push(field)
     }
 
@@ -86,7 +98,7 @@ impl Output {
     /// The field that tasks write their messages to, and its type.
     pub(super) fn log(&mut self) -> (FieldId, ir::Type) {
         let axes = Axes { extents: Some(vec![Size::Fixed(Log::WORDS)]), ..Axes::row_major(1) };
-        let ty = ArrayType { scalar: Scalar::U32, element: Shape::Scalar, is_field: true, axes };
+        let ty = ArrayType { scalar: Scalar::U32, element: Shape::Scalar, is_field: true, axes, shadows: [].into() };
         let id = self.log.unwrap_or_else(|| self.add_field(&ty, None));
         (*self.log.insert(id), ty.buffer())
     }

@@ -10,6 +10,7 @@ use super::{Annotation, Loop, Text};
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::{Frame, Interpreter};
 use crate::frontend::python::Flow;
+use crate::frontend::signature::Widths;
 use crate::frontend::value::{Definition, Value};
 use crate::ir::{Const, FuncId, Op};
 
@@ -38,8 +39,10 @@ impl Interpreter<'_> {
             return self.recur(position, arguments);
         }
         let annotations = self.annotations(definition)?;
-        let result =
-            self.result_pattern(&annotations.result).and_then(|it| self.zeros(&it)).and_then(|it| self.copy(it))?;
+        let result = self
+            .result_pattern(&annotations.result, Widths::Kernel)
+            .and_then(|it| self.zeros(&it))
+            .and_then(|it| self.copy(it))?;
         let call = RealCall { definition: definition.clone(), arguments: arguments.clone(), result: result.clone() };
         let mark = mark(self.stage.real_calls.len());
         self.stage.real_calls.push(call);

@@ -10,6 +10,7 @@ use super::iteration::Iteration;
 use super::real_func::RealCall;
 use crate::frontend::error::{Result, already_reported};
 use crate::frontend::interpreter::Interpreter;
+use crate::frontend::routine::Recording;
 use crate::ir::{self, Builder, Function, FunctionKind, Loc, Location, Region, Scalar, Type, Values};
 
 /// Keeps the passes from running out of memory on what a `qd.static` loop can unroll.
@@ -38,6 +39,7 @@ pub struct Stage {
     pub iteration: Iteration,
     /// How many iterations of loops of constants a routine has unrolled.
     pub folded: usize,
+    pub recording: Option<Recording>,
     /// Outermost first.
     pub real_calls: Vec<RealCall>,
     /// Whether `qd.loop_config` has asked for the next loop to run in order.

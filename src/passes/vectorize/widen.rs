@@ -78,7 +78,7 @@ impl Widen<'_> {
             Op::If | Op::For | Op::Loop => self.control(inst),
             Op::Accumulate(op) => self.accumulate(op, inst),
             _ if self.lanes == 1 => self.once(inst),
-            Op::Local => self.local(inst),
+            Op::Local if self.shape(inst.results[0]) == Shape::Varying => self.local(inst),
             Op::Load => self.load(inst),
             Op::Store => self.store(inst),
             Op::Atomic(_) | Op::Exchange | Op::CompareExchange => self.atomic(inst),

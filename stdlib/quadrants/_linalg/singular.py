@@ -5,22 +5,25 @@ half the digits of the small singular values. Matrices are held transposed, so t
 """
 
 import quadrants as qd
-from _qdc import dtype_of, numeric
+from _qdc import dtype_of, numeric, surrogate
 
+from . import derivatives
 from .rotations import composed, givens_rotation, jacobi_rotation, max_passes, neighbours, rotated, sorted_by
-from .scaling import epsilon
+from .scaling import detached, epsilon
 
 
 def svd(a, scale) -> tuple:
-    ut, sigma, vt = _decomposed(a)
-    sigma = sigma * scale
-    diagonal = numeric([[sigma[i] if i == j else 0 for j in range(a.n)] for i in range(a.n)])
-    return ut.transpose(), diagonal, vt.transpose()
+    ut, sigma, vt = _decomposed(detached(a))
+    u, middle, v = derivatives.of_svd(a, ut.transpose(), sigma, vt.transpose())
+    # A scale that is NaN must leave the zeros as they are.
+    scaled = numeric([[middle[i, j] * scale if i == j else 0 for j in range(a.n)] for i in range(a.n)])
+    return u, surrogate(scaled, middle * scale), v
 
 
 def polar(a, scale) -> tuple:
-    ut, sigma, vt = _decomposed(a)
-    return ut.transpose() @ vt, composed(sigma, vt) * scale
+    ut, sigma, vt = _decomposed(detached(a))
+    rotation, stretch = derivatives.of_polar(a, ut.transpose(), sigma, vt.transpose(), composed(sigma, vt))
+    return rotation, stretch * scale
 
 
 def _decomposed(a) -> tuple:

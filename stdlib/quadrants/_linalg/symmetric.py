@@ -6,18 +6,20 @@ Invariant: the eigenvectors are a product of rotations, so they are orthogonal h
 import quadrants as qd
 from _qdc import dtype_of, numeric
 
+from . import derivatives
 from .rotations import composed, jacobi_rotation, max_passes, mirrored, neighbours, rotated, sorted_by
-from .scaling import epsilon
+from .scaling import detached, epsilon
 
 
 def eigenpairs(a, scale) -> tuple:
-    values, basis = sorted_by(*_diagonalised(a))
-    return values * scale, basis.transpose()
+    values, basis = sorted_by(*_diagonalised(detached(a)))
+    values, vectors = derivatives.of_eigenpairs(a, values, basis.transpose())
+    return values * scale, vectors
 
 
 def nearest_semidefinite(a, scale):
-    values, basis = _diagonalised(a)
-    return composed(qd.max(values, 0), basis) * scale
+    values, basis = _diagonalised(detached(a))
+    return derivatives.of_semidefinite(a, values, basis.transpose(), composed(qd.max(values, 0), basis)) * scale
 
 
 @qd.func

@@ -6,10 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 
 def nest(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """`[("a.b", 1)]` gives `{"a": {"b": 1}}`."""
+    """`[("a.b", 1)]` gives `{"a": {"b": 1}}`. But if `a` is itself a member, as of `a.grad`, `b` is its attribute."""
     tree: dict[str, Any] = {}
+    seen: dict[str, Any] = {}
     for path, member in members:
         *outer, name = path.split(".")
+        seen[path] = member
+        if ".".join(outer) in seen:
+            setattr(seen[".".join(outer)], name, member)
+            continue
         branch = tree
         for step in outer:
             branch = branch.setdefault(step, {})

@@ -29,7 +29,7 @@ pub(crate) struct Array {
 }
 
 /// An array that a module's kernels use by name. It starts as zeros.
-#[pyclass(module = "qdc", frozen, extends = Array)]
+#[pyclass(module = "qdc", frozen, dict, extends = Array)]
 pub(crate) struct Field;
 
 impl Field {
