@@ -80,6 +80,8 @@ impl Interpreter<'_> {
             forms.push((format!("{name}{CHECKED}"), Form::Witness));
             forms.push((format!("{name}{GRAD}{CHECKED}"), Form::Rehearsal { is_checked: true }));
         }
+        // No line of the source calls these.
+        self.span = None;
         let reported = self.diagnostics.len();
         let entries = forms.into_iter().map(|(name, form)| self.derived(&name, form, primal)).collect();
         // Only a function that replaces a gradient can have errors that the export has not shown.

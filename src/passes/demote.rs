@@ -10,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::overlap::{Buffers, MAX_RIVALS};
-use crate::analysis::{Definitions, Place, Root, Roots};
+use crate::analysis::{Definitions, Place, Root, Roots, Subscript};
 use crate::ir::{Builder, Function, FunctionKind, Inst, Op, Rewrite, ScalarOp, Value, Values};
 
 pub fn run(function: &mut Function) {
@@ -58,15 +58,19 @@ fn is_private(function: &Function, statement: &Inst, root: Root) -> bool {
     }
 }
 
-/// Whether each index of `parallel` picks the position along some axis, in the same way in all `updates`.
+/// Whether no two iterations of `parallel` can make `updates` of one scalar.
 fn are_owned(definitions: &Definitions, parallel: &Inst, updates: &[&Inst]) -> bool {
     let places: Option<Vec<_>> = updates.iter().map(|update| Place::of(definitions, update.operands[0], 0)).collect();
     let Some(places) = places else { return false };
-    let axes = &places[0].subscripts[..places[0].subscripts.len() - 1];
-    parallel.regions[0].params.iter().all(|&index| {
-        axes.iter().enumerate().any(|(axis, subscript)| {
-            subscript.base == Some(index) && places.iter().all(|place| place.subscripts[axis] == *subscript)
-        })
+    let (indices, free) = (&parallel.regions[0].params, parallel.free_values());
+    let axes = places.iter().map(|place| &place.subscripts[..place.subscripts.len() - 1]).dedup().collect_vec();
+    axes.iter().enumerate().flat_map(|(at, a)| axes[at..].iter().map(move |b| a.iter().zip(*b))).all(|pairs| {
+        // As the rows `t` and `t + 1` of a history are.
+        let are_apart = |(a, b): (&Subscript, &Subscript)| {
+            a.base == b.base && a.offset != b.offset && a.base.is_none_or(|base| free.contains(&base))
+        };
+        pairs.clone().any(are_apart)
+            || indices.iter().all(|&index| pairs.clone().any(|(a, b)| a == b && a.base == Some(index)))
     })
 }
 

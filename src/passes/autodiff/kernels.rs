@@ -88,13 +88,15 @@ impl Autodiff<'_> {
         let own = accesses.overwritten().filter(|(read, write, _)| read.root == write.root);
         match own.max_set_by_key(|&(.., verdict)| verdict).first() {
             Some((read, write, Verdict::Surely)) => {
-                return Err(Obstacle {
-                    reason: "overwrites a value that its gradient needs".into(),
-                    loc: write.loc,
-                    other: Some((read.loc, NEEDED)),
-                    help: "write to another array, or give this one an axis for the steps; \
-                           draw random numbers into an array, in a loop of their own",
-                });
+                // That is what `qd.random` keeps its state in.
+                let help = match write.root {
+                    Root::Field(field) if self.module.fields[field].scalar == Scalar::U64 => {
+                        "if this is a random number, draw it into an array, in a loop of its own"
+                    }
+                    _ => "write to another array, or give this one an axis for the steps",
+                };
+                let reason = "overwrites a value that its gradient needs".into();
+                return Err(Obstacle { reason, loc: write.loc, other: Some((read.loc, NEEDED)), help });
             }
             // A debug build's own checks hide the indices, and it finds out as it runs.
             Some((read, write, _)) if !self.is_debug => {
@@ -133,6 +135,12 @@ impl Autodiff<'_> {
             Watch { function: kernel, alarm, suspects }
         });
         self.checks.entry(kernel).or_insert(Rc::new(Checks { witness, needed, watch })).clone()
+    }
+
+    /// Unlike those of [`Derived`], these can be had of any kernel.
+    pub(super) fn edges(&mut self, kernel: FuncId, kind: Shadow) -> Edges {
+        let function = self.prepared(kernel);
+        Edges::of(&self.primal(&function, kernel, kind))
     }
 
     pub(super) fn footprints(&mut self, kernel: FuncId) -> Footprints {

@@ -1,6 +1,6 @@
 //! Warns of paths that a derivative would take, were there anything on them to hold it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use qdc_bundle::Stack;
 
@@ -17,6 +17,8 @@ pub struct Edges {
     leaks: BTreeMap<Root, Option<Loc>>,
     /// It reads one whose derivative would matter.
     taps: BTreeMap<Root, Option<Loc>>,
+    /// It computes what it writes to the second from what it reads of the first.
+    bridges: Vec<(Root, Root)>,
     pub has_varied_result: bool,
 }
 
@@ -24,6 +26,7 @@ impl Edges {
     pub fn of(primal: &Primal) -> Self {
         let has_varied_result = primal.function.body.yields.iter().any(|result| primal.varied.contains(result));
         let mut edges = Self { has_varied_result, ..Self::default() };
+        let (mut reads, mut writes) = (BTreeMap::<_, Vec<Value>>::new(), BTreeMap::<_, Vec<Value>>::new());
         primal.function.body.walk(&mut |inst| {
             let is_access = matches!(inst.op.effect(), Effect::Reads | Effect::Writes);
             let Some(root) = is_access.then(|| primal.roots.accessed(inst)) else { return };
@@ -31,6 +34,8 @@ impl Edges {
             if matches!(root, Root::Local(_)) || primal.has_shadow(root) || is_shadow() {
                 return;
             }
+            reads.entry(root).or_default().extend(inst.results.iter().filter(|&&result| primal.is_float(result)));
+            writes.entry(root).or_default().extend(written(inst));
             if written(inst).iter().any(|value| primal.varied.contains(value)) {
                 edges.leaks.entry(root).or_insert(inst.loc);
             }
@@ -38,7 +43,16 @@ impl Edges {
                 edges.taps.entry(root).or_insert(inst.loc);
             }
         });
+        for (from, read) in reads {
+            let reached = primal.slopes.reach(read);
+            let targets = writes.iter().filter(|(_, written)| written.iter().any(|value| reached.contains(value)));
+            edges.bridges.extend(targets.map(|(&to, _)| (from, to)));
+        }
         edges
+    }
+
+    pub fn only_bridges(self) -> Self {
+        Self { bridges: self.bridges, ..Self::default() }
     }
 }
 
@@ -49,26 +63,45 @@ type Storage = (Shadow, Root, Option<FuncId>);
 pub struct Losses {
     leaks: BTreeMap<Storage, Option<Loc>>,
     taps: BTreeMap<Storage, Option<Loc>>,
+    bridges: BTreeMap<Storage, BTreeSet<Storage>>,
 }
 
 impl Losses {
     /// Hears of a call by `routine`. `outside` gives its root for each of the kernel's.
     pub fn add(&mut self, edges: &Edges, kind: Shadow, routine: FuncId, outside: impl Fn(Root) -> Root) {
+        let storage = |root| match outside(root) {
+            root @ Root::Param(_) => (kind, root, Some(routine)),
+            root => (kind, root, None),
+        };
         for (all, own) in [(&mut self.leaks, &edges.leaks), (&mut self.taps, &edges.taps)] {
-            for (root, &loc) in own.iter().map(|(&root, loc)| (outside(root), loc)) {
-                all.entry((kind, root, matches!(root, Root::Param(_)).then_some(routine))).or_insert(loc);
-            }
+            own.iter().for_each(|(&root, &loc)| _ = all.entry(storage(root)).or_insert(loc));
         }
+        edges
+            .bridges
+            .iter()
+            .for_each(|&(from, to)| _ = self.bridges.entry(storage(from)).or_default().insert(storage(to)));
+    }
+
+    /// Where a derivative that was left in `start` would next have mattered.
+    fn tap_after(&self, start: Storage) -> Option<Option<Loc>> {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
+        while let Some(storage) = pending.pop() {
+            if let Some(&tap) = self.taps.get(&storage) {
+                return Some(tap);
+            }
+            pending.extend(self.bridges.get(&storage).into_iter().flatten().filter(|&&next| seen.insert(next)));
+        }
+        None
     }
 
     pub fn warnings(&self, module: &Module) -> impl Iterator<Item = Diagnostic> {
         self.leaks.iter().filter_map(|(storage @ (kind, ..), &leak)| {
-            let (tap, kind) = (module.spans(*self.taps.get(storage)?).next(), kind.name());
+            let (tap, kind) = (module.spans(self.tap_after(*storage)?).next(), kind.name());
             let message = format!("this array has no `{kind}`, so a derivative is lost on its way through it");
             let warning = Diagnostic::warning("lost-gradient", message).at(module.spans(leak)).help(format!(
-                "declare it with `needs_{kind}=True`; if the loss is meant, call `qd.stop_grad` on what is read here"
+                "declare it with `needs_{kind}=True`; if the loss is meant, call `qd.stop_grad` on the arrays that it is computed from"
             ));
-            Some(tap.into_iter().fold(warning, |warning, tap| warning.label(tap, "it is read here")))
+            Some(tap.into_iter().fold(warning, |warning, tap| warning.label(tap, "it would matter here")))
         })
     }
 }

@@ -25,6 +25,7 @@ mod unwind;
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use qdc_bundle::Log;
 use rustc_hash::FxHashMap;
 
@@ -83,6 +84,17 @@ impl<'a> Autodiff<'a> {
                 self.derived(kernel, kind).map_err(|obstacle| self.refusal(kernel, kind, obstacle, call.loc))?;
             let outside = |root| tape::outside(root, &self.module.functions[kernel], call, &roots);
             self.losses.add(&derived.edges, kind, routine, outside);
+        }
+        // A derivative may also be lost on its way through a kernel that has none.
+        let recorded = calls.iter().filter(|(_, how, _)| !matches!(how, Derivative::Adjoint { .. }));
+        for kind in recorded.map(|(_, how, _)| how.shadow()).unique() {
+            function.body.walk(&mut |call| {
+                let Op::Call(kernel) = call.op else { return };
+                let edges = self.edges(kernel, kind).only_bridges();
+                self.losses.add(&edges, kind, routine, |root| {
+                    tape::outside(root, &self.module.functions[kernel], call, &roots)
+                });
+            });
         }
         let lost = self.lost_on_host(&function, routine);
         let outcome = self.check_tapes(&function, routine).and_then(|()| match (is_rehearsed, lost.first()) {

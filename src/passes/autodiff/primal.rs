@@ -17,6 +17,8 @@ pub struct Primal<'a> {
     pub shadows: FxHashMap<Root, Root>,
     /// What checks and prints go through. A derivative has none of them.
     pub log: Option<Root>,
+    /// Where a small change leads.
+    pub slopes: Graph,
     pub varied: Set,
     pub useful: Set,
 }
@@ -33,15 +35,16 @@ impl<'a> Primal<'a> {
             roots: Roots::of(function),
             shadows: fields.chain(params).collect(),
             log: log.map(Root::Field),
+            slopes: Graph::default(),
             varied: Set::default(),
             useful: Set::default(),
         };
         let (slopes, sources, sinks) = primal.slopes();
         (primal.varied, primal.useful) = (slopes.reach(sources), slopes.reversed().reach(sinks));
-        primal
+        Self { slopes, ..primal }
     }
 
-    /// Where a small change leads, then the values that come from storage with a shadow, and those that go to it.
+    /// The slopes, then the values that come from storage with a shadow, and those that go to it.
     fn slopes(&self) -> (Graph, Vec<Value>, Vec<Value>) {
         let (mut slopes, mut sources, mut sinks) = (Graph::default(), Vec::new(), Vec::new());
         self.function.body.walk(&mut |inst| {

@@ -9,7 +9,7 @@ use super::flow::Set;
 use super::obstacles::Obstacle;
 use super::overwrites::{Footprint, Verdict};
 use crate::analysis::{Root, Roots};
-use crate::ir::{Derivative, FuncId, Function, Inst, Module, Op, Region};
+use crate::ir::{BufferType, Derivative, FuncId, Function, Inst, Loc, Module, Op, Region};
 use crate::passes::dce;
 
 /// The routine's root for one of those of the kernel that it calls.
@@ -75,12 +75,8 @@ impl Follower<'_> {
             let is_lost =
                 |(own, read): &&(Root, Footprint)| *own == root(write) && read.is_changed_by(write) == Verdict::Surely;
             if let Some((_, read)) = tape.needed.iter().find(is_lost) {
-                return Err(Obstacle {
-                    reason: "overwrites a value that the gradient of an earlier launch needs".into(),
-                    loc: write.loc,
-                    other: Some((read.loc, "the gradient needs this value")),
-                    help: "give the array an axis for the steps, so that each step writes elements of its own",
-                });
+                let help = "give the array an axis for the steps, so that each step writes elements of its own";
+                return Err(overwrite(write.loc, read, help));
             }
         }
         if matches!(call.op, Op::Derive(..)) {
@@ -92,15 +88,24 @@ impl Follower<'_> {
         Ok(())
     }
 
-    /// The tape does not hear of it, so the gradient would pass to the value that it replaces.
+    /// The tape does not hear of it.
     fn store(&self, store: &Inst) -> Result<(), Obstacle> {
-        let root = self.roots.accessed(store);
-        if (self.has_gradient)(root) && self.tape.as_ref().is_some_and(|tape| tape.written.contains(&root)) {
+        let (root, Some(tape)) = (self.roots.accessed(store), &self.tape) else { return Ok(()) };
+        if (self.has_gradient)(root) && tape.written.contains(&root) {
             let reason = "assigns to an array that a launch on its tape has written";
             return Err(Obstacle::at(store, reason, "assign in a kernel, which the tape can follow"));
         }
-        Ok(())
+        let is_one_number = matches!(root, Root::Field(id) if matches!(self.module.fields[id].ty(), BufferType { rank: 0, width: 1, .. }));
+        match tape.needed.iter().find(|(own, _)| is_one_number && *own == root) {
+            Some((_, read)) => Err(overwrite(store.loc, read, "pass the number to the kernel as an argument")),
+            None => Ok(()),
+        }
     }
+}
+
+fn overwrite(loc: Option<Loc>, read: &Footprint, help: &'static str) -> Obstacle {
+    let reason = "overwrites a value that the gradient of an earlier launch needs".into();
+    Obstacle { reason, loc, other: Some((read.loc, "the gradient needs this value")), help }
 }
 
 /// Turns a routine that records a tape and ends by unwinding it into the adjoint of what it records. It still works out

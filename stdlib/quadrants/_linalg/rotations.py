@@ -66,6 +66,22 @@ def sorted_by(keys, *matrices) -> list:
     return [numeric(items) for items in (keys, *matrices)]
 
 
+def oriented(*bases) -> list:
+    """Turns the rows of the first basis towards a fixed direction, and those of the others with them.
+
+    Their signs otherwise depend on how many passes rounding has allowed, and an adjoint must find the same ones again.
+    The last row keeps the handedness. The direction is irrational, so that no simple vector lies square to it.
+    """
+    flips = [row.dot(numeric([0.7548776662**k for k in range(row.n)])) < 0 for row in list(bases[0])[:-1]]
+    last = flips[0]
+    for flip in flips[1:]:
+        last = last != flip
+    return [
+        numeric([qd.select(flip, -row, row) for flip, row in zip([*flips, last], basis, strict=True)])
+        for basis in bases
+    ]
+
+
 def composed(values, basis):
     """The matrix with these eigenvalues, and the rows of `basis` as eigenvectors. It is exactly symmetric."""
     axes = basis.transpose()

@@ -8,12 +8,13 @@ import quadrants as qd
 from _qdc import dtype_of, numeric, surrogate
 
 from . import derivatives
-from .rotations import composed, givens_rotation, jacobi_rotation, max_passes, neighbours, rotated, sorted_by
+from .rotations import composed, givens_rotation, jacobi_rotation, max_passes, neighbours, oriented, rotated, sorted_by
 from .scaling import detached, epsilon
 
 
 def svd(a, scale) -> tuple:
     ut, sigma, vt = _decomposed(detached(a))
+    vt, ut = oriented(vt, ut)
     u, middle, v = derivatives.of_svd(a, ut.transpose(), sigma, vt.transpose())
     # A scale that is NaN must leave the zeros as they are.
     scaled = numeric([[middle[i, j] * scale if i == j else 0 for j in range(a.n)] for i in range(a.n)])

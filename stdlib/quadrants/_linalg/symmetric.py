@@ -7,13 +7,13 @@ import quadrants as qd
 from _qdc import dtype_of, numeric
 
 from . import derivatives
-from .rotations import composed, jacobi_rotation, max_passes, mirrored, neighbours, rotated, sorted_by
+from .rotations import composed, jacobi_rotation, max_passes, mirrored, neighbours, oriented, rotated, sorted_by
 from .scaling import detached, epsilon
 
 
 def eigenpairs(a, scale) -> tuple:
     values, basis = sorted_by(*_diagonalised(detached(a)))
-    values, vectors = derivatives.of_eigenpairs(a, values, basis.transpose())
+    values, vectors = derivatives.of_eigenpairs(a, values, oriented(basis)[0].transpose())
     return values * scale, vectors
 
 
