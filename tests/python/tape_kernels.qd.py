@@ -64,6 +64,10 @@ def rollout(steps: int):
     score(steps)
 
 
+def rollout_to_target():
+    rollout(target[0])
+
+
 def differentiate(steps: int):
     with qd.ad.Tape(loss, validation=True):
         rollout(steps)
@@ -232,4 +236,5 @@ __all__ = [
     "x", "y", "path", "loss", "target", "matrices", "orbit", "rollout", "differentiate", "optimise",
     "through_temporaries", "through_two_buffers", "overwrite_within_a_kernel", "square_into_target", "stopped",
     "through_placed_fields", "method_gradient", "replaced_in_a_loop", "through_a_dataclass", "energies",
+    "rollout_to_target",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import compiler
 import interpreted
 import numpy as np
 import pytest
@@ -86,6 +87,11 @@ def test_a_routine_has_a_gradient(m):
     m.rollout.grad(7)
     assert_gradient(m, 2 * slopes(lambda x: rollout(x, 7)))
     assert m.loss[None] == loss
+
+
+def test_a_gradient_that_is_asked_for_must_be_possible():
+    with pytest.raises(RuntimeError, match="`rollout_to_target` has no gradient: it makes launches that depend on what"):
+        compiler.run("check", SOURCE, "--grad", "rollout_to_target")
 
 
 def test_tapes_in_a_loop(m):

@@ -113,22 +113,14 @@ fn overwrite(loc: Option<Loc>, read: &Footprint, help: &'static str) -> Obstacle
 pub fn rehearse(module: &mut Module, id: FuncId, log: &Log) -> Result<(), Obstacle> {
     let mut routine = module.functions[id].clone();
     let unwinding = routine.body.insts.pop().expect("it ends with a loop");
-    let (roots, mut dropped, mut written) = (Roots::of(&routine), Vec::new(), BTreeSet::new());
+    let mut dropped = Vec::new();
     retain(&mut routine.body, &mut |inst| {
-        match inst.op {
-            Op::Call(kernel) | Op::Derive(_, kernel) => {
-                let kernel = &module.functions[kernel];
-                let own = Roots::of(kernel);
-                let all = kernel.body.insts.iter().flat_map(|statement| own.written(statement));
-                written.extend(all.map(|root| outside(root, kernel, inst, &roots)));
-            }
-            Op::Store => _ = written.insert(roots.accessed(inst)),
-            Op::Say(message) if log.messages[message as usize].trace.is_none() => {}
-            Op::Clear(_) => {}
-            _ => return true,
-        }
-        dropped.push(inst.clone());
-        false
+        let is_done = match inst.op {
+            Op::Say(message) => log.messages[message as usize].trace.is_none(),
+            op => matches!(op, Op::Call(_) | Op::Derive(..) | Op::Store | Op::Clear(_)),
+        };
+        dropped.extend(is_done.then(|| inst.clone()));
+        !is_done
     });
     routine.body.insts.push(unwinding);
     dce::run(&mut routine);
@@ -142,9 +134,8 @@ pub fn rehearse(module: &mut Module, id: FuncId, log: &Log) -> Result<(), Obstac
             Op::Call(_) | Op::Derive(..) if inst.results.iter().any(|result| used.contains(result)) => {
                 "makes launches that depend on the result of a kernel"
             }
-            Op::Load if written.contains(&roots.accessed(inst)) => {
-                "makes launches that depend on an array that it writes"
-            }
+            // Nothing could tell whether it has changed since.
+            Op::Load => "makes launches that depend on what an array holds",
             Op::Temporary => "makes an array, which is gone once it returns",
             _ => return,
         };
