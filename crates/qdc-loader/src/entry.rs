@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::choice::Engine;
 use crate::module::Instance;
+use crate::stacks::Stacks;
 use crate::{Arg, Error, Results, Signature, check};
 
 /// A kernel or a routine of a [`Module`](crate::Module). It keeps the module's code and fields alive, and is cheap to clone.
@@ -38,7 +39,7 @@ impl Entry {
     #[inline]
     pub unsafe fn call(&self, args: &[Arg]) -> Result<Results<'_>, Error> {
         // SAFETY: the contract is the same.
-        unsafe { self.run(args, &mut || {}) }
+        unsafe { self.run(args, &mut Stacks::default(), &mut || {}) }
     }
 
     /// As [`call`](Self::call), but first runs `before_blocking` if the kernel reaches a task that may take more than a
@@ -51,22 +52,27 @@ impl Entry {
     pub unsafe fn call_with(&self, args: &[Arg], before_blocking: impl FnOnce()) -> Result<Results<'_>, Error> {
         let mut pending = Some(before_blocking);
         // SAFETY: the contract is the same.
-        unsafe { self.run(args, &mut || pending.take().map_or((), |notify| notify())) }
+        unsafe { self.run(args, &mut Stacks::default(), &mut || pending.take().map_or((), |notify| notify())) }
     }
 
     /// Not generic, so that it is compiled once, here, with the checks and the plan runner inlined.
-    unsafe fn run(&self, args: &[Arg], before_blocking: &mut dyn FnMut()) -> Result<Results<'_>, Error> {
+    unsafe fn run(
+        &self,
+        args: &[Arg],
+        stacks: &mut Stacks,
+        before_blocking: &mut dyn FnMut(),
+    ) -> Result<Results<'_>, Error> {
         let instance = &*self.instance;
         let entry = &instance.entries[self.position];
         check::arguments(&entry.signature, args, instance.engine.gpu().map(Arc::as_ref))?;
         let _turn = instance.console.take_turn(self.position, before_blocking);
         match &instance.engine {
             // SAFETY: the arguments are checked, and our caller vouches for the rest.
-            Engine::Cpu(cpu) => unsafe { cpu.call(instance, entry, args, before_blocking) },
+            Engine::Cpu(cpu) => unsafe { cpu.call(instance, entry, args, stacks, before_blocking) },
             Engine::Gpu(program) => {
                 before_blocking();
                 // SAFETY: as above.
-                unsafe { program.call(instance, self.position, args) }
+                unsafe { program.call(instance, self.position, args, stacks) }
             }
         }
     }

@@ -51,12 +51,13 @@ pub(crate) unsafe fn run<'a>(
     instance: &Instance,
     Entry { signature, plan, .. }: &'a Entry,
     args: &[Arg],
+    stacks: &mut Stacks,
     machine: &mut impl Machine,
 ) -> Result<Results<'a>, Error> {
     let mut frame = Frame { instance, args, machine, registers: SmallVec::new() };
     frame.registers.resize(plan.registers as usize, 0);
     // SAFETY: by this function's contract.
-    unsafe { frame.run(&plan.steps)? };
+    unsafe { frame.run(&plan.steps, stacks)? };
 
     let mut results = Results { signature, bytes: SmallVec::new() };
     let mut operands = plan.results.iter();
@@ -81,10 +82,9 @@ impl<M: Machine> Frame<'_, '_, M> {
     ///
     /// As for [`run`].
     #[inline]
-    unsafe fn run(&mut self, steps: &[Step]) -> Result<(), Error> {
+    unsafe fn run(&mut self, steps: &[Step], stacks: &mut Stacks) -> Result<(), Error> {
         let mut block = SmallVec::<[Slot; INLINE_BLOCK]>::new();
         let (mut temporaries, mut next) = (Lease::new(&self.instance.temporaries), 0);
-        let mut stacks = Stacks::default();
         while let Some(step) = steps.get(next) {
             next += 1;
             match *step {

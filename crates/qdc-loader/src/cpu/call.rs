@@ -10,6 +10,7 @@ use super::Cpu;
 use crate::memory::address_of;
 use crate::module::Instance;
 use crate::plan::{self, Machine};
+use crate::stacks::Stacks;
 use crate::{Arg, Error, Results};
 
 /// Scratch memory up to this size, in slots, stays on the stack.
@@ -25,6 +26,7 @@ impl Cpu {
         instance: &Instance,
         entry: &'a Entry,
         args: &[Arg],
+        stacks: &mut Stacks,
         before_blocking: &mut dyn FnMut(),
     ) -> Result<Results<'a>, Error> {
         let (mut scratch, size) = (SmallVec::<[Slot; INLINE_SCRATCH]>::new(), entry.plan.scratch_bytes as usize);
@@ -35,7 +37,7 @@ impl Cpu {
         scratch.resize(slots, 0);
         let mut call = Call { cpu: self, args, scratch: address_of(scratch.as_mut_ptr().cast()), before_blocking };
         // SAFETY: by this function's contract.
-        unsafe { plan::run(instance, entry, args, &mut call) }
+        unsafe { plan::run(instance, entry, args, stacks, &mut call) }
     }
 }
 

@@ -13,6 +13,7 @@ use super::host_arrays::HostArrays;
 use super::{Allocation, Code, Coverage, Gpu, Kernel};
 use crate::module::Instance;
 use crate::plan::{self, Machine};
+use crate::stacks::Stacks;
 use crate::value::as_bytes;
 use crate::{Arg, Error, Results};
 
@@ -65,6 +66,7 @@ impl Program {
         instance: &'a Instance,
         position: usize,
         args: &[Arg],
+        stacks: &mut Stacks,
     ) -> Result<Results<'a>, Error> {
         if let Some(refusal) = &self.refusals[position] {
             return Err(Error::Unsupported(format!(
@@ -83,7 +85,7 @@ impl Program {
         let mut call =
             Call { program: self, args, host_arrays, scratch, scratch_size: plan.scratch_bytes, scratch_copy };
         // SAFETY: by this function's contract.
-        let outcome = unsafe { plan::run(instance, entry, args, &mut call) };
+        let outcome = unsafe { plan::run(instance, entry, args, stacks, &mut call) };
         // A failure leaves host arrays as far on as it does on the CPU.
         if matches!(outcome, Ok(_) | Err(Error::Failed { .. })) {
             self.gpu.device.submit()?;
