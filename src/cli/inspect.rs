@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use qdc_bundle::{
-    Bundle, Entry, FORMAT_VERSION, Field, Formula, Index, Param, ParamKind, Returns, Step, Target, Task, TaskKind,
-    Usage,
+    Bundle, CHECKED, Entry, FORMAT_VERSION, Field, Formula, Index, Param, ParamKind, Returns, Step, Target, Task,
+    TaskKind, Usage,
 };
 use serde_json::json;
 
@@ -101,13 +101,15 @@ fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         "fields": index.fields.iter().map(field).collect_vec(),
         "payloads": payloads.iter().zip(0..).map(payload).collect_vec(),
         "omissions": index.omissions,
+        "without_gradient": index.without_gradient,
     });
     format!("{described:#}\n")
 }
 
 fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
     let mut lines = vec![format!("format {FORMAT_VERSION}")];
-    for entry @ Entry { signature, .. } in &index.entries {
+    let is_for_users = |entry: &str| !index.is_derived(entry, CHECKED);
+    for entry @ Entry { signature, .. } in index.entries.iter().filter(|entry| is_for_users(&entry.signature.name)) {
         let returns = match &signature.returns {
             Returns::Nothing => String::new(),
             Returns::One(element) => format!(" -> {element}"),
@@ -121,6 +123,7 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
             let kind = if task.kind == TaskKind::Serial { "serial" } else { "parallel" };
             format!("  {kind:8} {} {}", task.symbol, task.source).trim_end().to_owned()
         }));
+        lines.extend(index.refusal(&signature.name).map(|refusal| format!("  {refusal}")));
     }
     lines.extend(index.extents().map(|extent| format!("extent {} = {}", extent.name, extent.default)));
     lines.extend(index.fields.iter().map(|field| {
@@ -140,9 +143,8 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
             lines.extend((!known.is_empty()).then(|| format!("  {}: {known}", task.symbol)));
         }
     }
-    lines.extend(
-        index.omissions.iter().map(|each| format!("left out of {}: `{}` {}", each.family, each.entry, each.reason)),
-    );
+    let omissions = index.omissions.iter().filter(|each| is_for_users(&each.entry));
+    lines.extend(omissions.map(|each| format!("left out of {}: `{}` {}", each.family, each.entry, each.reason)));
     lines.join("\n") + "\n"
 }
 

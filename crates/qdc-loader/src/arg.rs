@@ -29,7 +29,7 @@ macro_rules! args {
 /// array of its own shape.
 ///
 /// Where the type is known only at run time, a `shape` is as NumPy has it: the array's axes, then the element's.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Arg<'a> {
     pub(crate) scalar: Scalar,
     pub(crate) shape: SmallVec<[usize; 6]>,
@@ -37,7 +37,7 @@ pub struct Arg<'a> {
     borrow: PhantomData<&'a mut [u8]>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Data {
     /// A 4 by 4 matrix of `f32` needs no allocation.
     Value(SmallVec<[u8; 64]>),

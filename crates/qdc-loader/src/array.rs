@@ -111,7 +111,7 @@ impl Array {
             let describe = |array: &Self| format!("{} in shape {:?}", array.element(), array.shape());
             return Err(self.refuse(format!("holds {}, but the source holds {}", describe(self), describe(source))));
         }
-        if Arc::ptr_eq(&self.0, &source.0) {
+        if self.is(source) {
             return Ok(());
         }
         self.memory().copy_from(source.memory(), self.size())
@@ -151,6 +151,10 @@ impl Array {
             return Err(self.refuse(format!("holds {element}, which {} bytes do not make", pattern.len())));
         }
         self.memory().fill(pattern)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     #[inline]
@@ -194,6 +198,12 @@ impl Array {
 
     pub(crate) fn refuse(&self, problem: String) -> Error {
         Error::Access(format!("{} {problem}", subject(self.field_name())))
+    }
+}
+
+impl AsRef<Self> for Array {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 

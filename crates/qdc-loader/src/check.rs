@@ -2,7 +2,7 @@
 //!
 //! Invariant: an argument that passes has its parameter's scalar type and element shape, and exactly the bytes that its
 //! shape implies. An array also has the right rank, is aligned, has extents that fit an `i32`, is writable if the entry
-//! writes it, and is in host memory or else in memory that the device can reach.
+//! writes it, and is in host memory or else in memory that the device can reach. A gradient has its array's shape.
 
 use std::ptr;
 
@@ -29,9 +29,15 @@ enum Fault {
     ForeignAddress,
 }
 
-/// `gpu` is the device that will run the entry, unless that is the CPU.
+/// `gradients` has the position of each parameter that is the gradient of the one before. `gpu` is the device that will
+/// run the entry, unless that is the CPU.
 #[inline]
-pub(crate) fn arguments(signature: &Signature, args: &[Arg], gpu: Option<&Gpu>) -> Result<(), Error> {
+pub(crate) fn arguments(
+    signature: &Signature,
+    gradients: &[usize],
+    args: &[Arg],
+    gpu: Option<&Gpu>,
+) -> Result<(), Error> {
     if args.len() != signature.params.len() {
         return Err(wrong_count(signature, args.len()));
     }
@@ -40,7 +46,10 @@ pub(crate) fn arguments(signature: &Signature, args: &[Arg], gpu: Option<&Gpu>) 
             return Err(explain(fault, signature, param, arg));
         }
     }
-    Ok(())
+    match gradients.iter().find(|&&position| args[position].shape != args[position - 1].shape) {
+        Some(&position) => Err(unlike_its_array(signature, args, position)),
+        None => Ok(()),
+    }
 }
 
 fn fault(param: &Param, arg: &Arg, gpu: Option<&Gpu>) -> Option<Fault> {
@@ -92,6 +101,13 @@ fn wrong_count(Signature { name, params, .. }: &Signature, given: usize) -> Erro
     };
     let missing = params.get(given..).map(|missing| format!("; missing {}", names(missing))).unwrap_or_default();
     Error::ArgumentCount(format!("`{name}` takes {takes}, but was given {given}{missing}"))
+}
+
+#[cold]
+fn unlike_its_array(Signature { name, params, .. }: &Signature, args: &[Arg], gradient: usize) -> Error {
+    let (array, expected, given) = (&params[gradient - 1].name, &args[gradient - 1].shape, &args[gradient].shape);
+    let problem = format!("has shape {given:?}, but `{array}` has shape {expected:?}");
+    Error::Argument { entry: name.clone(), param: params[gradient].name.clone(), problem }
 }
 
 #[cold]

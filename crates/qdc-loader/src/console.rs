@@ -55,6 +55,10 @@ impl Console {
         })
     }
 
+    pub(crate) fn is_log(&self, field: u32) -> bool {
+        self.log.field == Some(field)
+    }
+
     pub(crate) fn say(&self, message: u32, numbers: &[Slot]) -> Result<(), Error> {
         self.log.messages[message as usize].say(numbers, &mut &*self.printer.0).map_err(error)
     }

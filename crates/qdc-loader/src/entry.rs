@@ -1,12 +1,17 @@
 //! A kernel or a routine that a host program can call.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use qdc_bundle::Operand;
+
 use crate::choice::Engine;
+use crate::gpu::Gpu;
+use crate::gradient::{Adjoint, Gradient, no_gradient};
 use crate::module::Instance;
 use crate::stacks::Stacks;
-use crate::{Arg, Error, Results, Signature, check};
+use crate::{Arg, Error, Field, Results, Signature, check};
 
 /// A kernel or a routine of a [`Module`](crate::Module). It keeps the module's code and fields alive, and is cheap to clone.
 #[derive(Clone)]
@@ -39,7 +44,7 @@ impl Entry {
     #[inline]
     pub unsafe fn call(&self, args: &[Arg]) -> Result<Results<'_>, Error> {
         // SAFETY: the contract is the same.
-        unsafe { self.run(args, &mut Stacks::default(), &mut || {}) }
+        unsafe { self.instance.run(self.position, args, &mut Stacks::default(), &mut || {}) }
     }
 
     /// As [`call`](Self::call), but first runs `before_blocking` if the kernel reaches a task that may take more than a
@@ -51,30 +56,80 @@ impl Entry {
     #[inline]
     pub unsafe fn call_with(&self, args: &[Arg], before_blocking: impl FnOnce()) -> Result<Results<'_>, Error> {
         let mut pending = Some(before_blocking);
+        let mut notify = || pending.take().map_or((), |notify| notify());
         // SAFETY: the contract is the same.
-        unsafe { self.run(args, &mut Stacks::default(), &mut || pending.take().map_or((), |notify| notify())) }
+        unsafe { self.instance.run(self.position, args, &mut Stacks::default(), &mut notify) }
     }
 
-    /// Not generic, so that it is compiled once, here, with the checks and the plan runner inlined.
-    unsafe fn run(
+    /// Its adjoint, or why it has none. That takes the same arguments, each array followed by its gradient if it has
+    /// one, and needs the values that this entry's call left. It adds to the gradients of what the call read.
+    pub fn grad(&self) -> Result<Self, Error> {
+        let needless = || no_gradient(&self.signature().name, "it uses no array that is declared `needs_grad=True`");
+        Ok(self.sibling(self.adjoint()?.ok_or_else(|| Error::Gradient(needless()))?.position))
+    }
+
+    /// What [`Tape::call`](crate::Tape::call) takes: the parameters of its adjoint, then any that only it has. Without
+    /// an adjoint, that is its own signature.
+    pub fn taped_signature(&self) -> &Signature {
+        self.adjoint().ok().flatten().map_or(self.signature(), |adjoint| &adjoint.taped)
+    }
+
+    /// The fields that it uses, private ones too. Copies of an adjoint's can be put back, to run it after other calls
+    /// have changed them.
+    pub fn fields(&self) -> impl Iterator<Item = Field> {
+        let instance = &self.instance;
+        let used = instance.entries[self.position].plan.operands().filter_map(|operand| match operand {
+            Operand::Field { field } if !instance.console.is_log(field) => Some(field as usize),
+            _ => None,
+        });
+        used.collect::<BTreeSet<_>>().into_iter().map(|position| instance.fields[position].clone())
+    }
+
+    /// `None` if it needs none.
+    pub(crate) fn adjoint(&self) -> Result<Option<&Adjoint>, Error> {
+        match &self.instance.kinships[self.position].gradient {
+            Gradient::Needless => Ok(None),
+            Gradient::Refused(refusal) => Err(Error::Gradient(refusal.clone())),
+            Gradient::Made(adjoint) => Ok(Some(adjoint)),
+        }
+    }
+
+    pub(crate) fn sibling(&self, position: usize) -> Self {
+        Self { instance: self.instance.clone(), position }
+    }
+}
+
+impl Instance {
+    /// Calls the entry at `position`. It is not generic, so that it is compiled once, here, with the checks and the plan
+    /// runner inlined.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Entry::call`].
+    pub(crate) unsafe fn run(
         &self,
+        position: usize,
         args: &[Arg],
         stacks: &mut Stacks,
         before_blocking: &mut dyn FnMut(),
     ) -> Result<Results<'_>, Error> {
-        let instance = &*self.instance;
-        let entry = &instance.entries[self.position];
-        check::arguments(&entry.signature, args, instance.engine.gpu().map(Arc::as_ref))?;
-        let _turn = instance.console.take_turn(self.position, before_blocking);
-        match &instance.engine {
+        let entry = &self.entries[position];
+        check::arguments(&entry.signature, &self.kinships[position].gradient_params, args, self.gpu())?;
+        let _turn = self.console.take_turn(position, before_blocking);
+        match &self.engine {
             // SAFETY: the arguments are checked, and our caller vouches for the rest.
-            Engine::Cpu(cpu) => unsafe { cpu.call(instance, entry, args, stacks, before_blocking) },
+            Engine::Cpu(cpu) => unsafe { cpu.call(self, entry, args, stacks, before_blocking) },
             Engine::Gpu(program) => {
                 before_blocking();
                 // SAFETY: as above.
-                unsafe { program.call(instance, self.position, args, stacks) }
+                unsafe { program.call(self, position, args, stacks) }
             }
         }
+    }
+
+    #[inline]
+    pub(crate) fn gpu(&self) -> Option<&Gpu> {
+        self.engine.gpu().map(Arc::as_ref)
     }
 }
 

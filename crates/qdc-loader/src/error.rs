@@ -67,6 +67,9 @@ pub enum Error {
     /// An array, a field or a result was accessed with the wrong type or size.
     #[error("{0}")]
     Access(String),
+    /// An entry or a field has no gradient, or a tape cannot give the one that is asked for.
+    #[error("{0}")]
+    Gradient(String),
 }
 
 impl Error {

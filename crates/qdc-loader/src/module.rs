@@ -10,18 +10,21 @@ use std::sync::Arc;
 use std::{fmt, ops};
 
 use memmap2::Mmap;
-use qdc_bundle::{Bundle, Index, Solution};
+use qdc_bundle::{Bundle, DUAL, GRAD, Index, Solution};
 
 use crate::choice::{CPU_NAME, Engine};
 use crate::console::Console;
 use crate::cpu::Cpu;
 use crate::error::list;
+use crate::gradient::Kinship;
 use crate::temporaries::Temporaries;
 use crate::{Arch, Array, Element, Entry, Error, Field, Options, Stream, Value, VectorLevel};
 
 /// What a module shares with its entries.
 pub(crate) struct Instance {
     pub(crate) entries: Vec<qdc_bundle::Entry>,
+    /// One for each entry.
+    pub(crate) kinships: Vec<Kinship>,
     pub(crate) fields: Vec<Field>,
     pub(crate) solution: Solution,
     pub(crate) engine: Engine,
@@ -32,7 +35,7 @@ pub(crate) struct Instance {
 /// A bundle's code on one device, with one set of its fields. A clone refers to the same fields.
 #[derive(Clone)]
 pub struct Module {
-    instance: Arc<Instance>,
+    pub(crate) instance: Arc<Instance>,
 }
 
 impl Module {
@@ -78,39 +81,59 @@ impl Module {
     pub unsafe fn from_bytes_with(bytes: &[u8], options: &Options) -> Result<Self, Error> {
         let bundle = Bundle::parse(bytes)?;
         let engine = Engine::choose(&bundle, options)?;
-        let Index { formulas, mut fields, entries, log, .. } = bundle.into_index();
-        let solution = Solution::new(&formulas, &options.extents, &mut fields).map_err(Error::InvalidOption)?;
-        let fields = fields.into_iter().map(|field| Field::allocate(field, engine.gpu()));
-        let fields: Vec<_> = fields.collect::<Result<_, _>>()?;
+        let mut index = bundle.into_index();
+        let solution = Solution::new(&index.formulas, &options.extents, &mut index.fields);
+        let (solution, fields) = (solution.map_err(Error::InvalidOption)?, Field::allocate_all(&index, engine.gpu())?);
+        let kinships = (0..index.entries.len()).map(|position| Kinship::of(&index, position)).collect();
+        let Index { entries, log, .. } = index;
         let console = Console::new(log, &entries, &fields, options.printer.clone());
         let temporaries = Temporaries::new(engine.gpu());
-        Ok(Self { instance: Arc::new(Instance { entries, fields, solution, engine, temporaries, console }) })
+        Ok(Self { instance: Arc::new(Instance { entries, kinships, fields, solution, engine, temporaries, console }) })
     }
 
-    /// The kernel or routine of that name. In a loop, keep the result rather than search again.
+    /// The kernel or routine of that name, or for `NAME.grad` its adjoint. In a loop, keep the result rather than search
+    /// again.
     pub fn entry(&self, name: &str) -> Result<Entry, Error> {
-        self.entries().find(|entry| entry.signature().name == name).ok_or_else(|| {
+        let find = |name| self.entries().find(|entry| entry.signature().name == name);
+        if let Some(primal) = name.strip_suffix(GRAD).and_then(find) {
+            return primal.grad();
+        }
+        find(name).ok_or_else(|| {
             let names = list(self.entries().map(|entry| entry.signature().name.clone()));
             Error::NotFound(format!("the bundle has no entry `{name}`; it has {names}"))
         })
     }
 
-    /// Every kernel and routine, in the bundle's order.
+    /// Every kernel, routine and adjoint, in the bundle's order.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        (0..self.instance.entries.len()).map(|position| Entry { instance: self.instance.clone(), position })
+        let public = self.instance.kinships.iter().enumerate().filter(|(_, kinship)| !kinship.is_twin);
+        public.map(|(position, _)| Entry { instance: self.instance.clone(), position })
     }
 
-    /// The exported field of that name.
+    /// The exported field of that name, or for `NAME.grad` or `NAME.dual` its gradient or its tangent.
     pub fn field(&self, name: &str) -> Result<Field, Error> {
-        self.fields().find(|field| field.name() == name).ok_or_else(|| {
+        let find = |name| self.fields().find(|field| field.name() == name);
+        if let Some(primal) = name.strip_suffix(GRAD).and_then(find) {
+            return primal.grad().cloned();
+        }
+        if let Some(primal) = name.strip_suffix(DUAL).and_then(find) {
+            return primal.dual().cloned();
+        }
+        find(name).ok_or_else(|| {
             let names = list(self.fields().map(|field| field.name().to_owned()));
             Error::NotFound(format!("the bundle exports no field `{name}`; it exports {names}"))
         })
     }
 
-    /// Every exported field, in the bundle's order.
+    /// Every exported field, with its gradient and its tangent, in the bundle's order.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         self.instance.fields.iter().filter(|field| field.exported).cloned()
+    }
+
+    /// Zeroes the gradient of every field, exported or not.
+    pub fn clear_gradients(&self) -> Result<(), Error> {
+        let mut gradients = self.instance.fields.iter().filter(|field| field.is_gradient());
+        gradients.try_for_each(|gradient| gradient.memory().zero(gradient.size()))
     }
 
     /// The value that the extent of that name was given at load.

@@ -60,6 +60,12 @@ impl<T: Value> Tensor<T, 0> {
     }
 }
 
+impl<T, const RANK: usize> AsRef<Array> for Tensor<T, RANK> {
+    fn as_ref(&self) -> &Array {
+        &self.array
+    }
+}
+
 impl<T: Value, const RANK: usize> TryFrom<&Array> for Tensor<T, RANK> {
     type Error = Error;
 

@@ -15,7 +15,10 @@ use crate::{Arg, Tensor, Value};
 ///
 /// A reference to a [`Tensor`] or to another view converts into one. So does a reference to a slice, `Vec` or array, if
 /// the rank is 1.
-#[derive(Debug)]
+///
+/// Only kernels reach the memory through a view, so even a [`ViewMut`] can be copied. That lets one array be given to
+/// several calls on a [`Tape`](crate::Tape).
+#[derive(Clone, Copy, Debug)]
 pub struct View<'a, T, const RANK: usize, const MUTABLE: bool = false> {
     address: Slot,
     size: usize,
