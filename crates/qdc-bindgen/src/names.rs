@@ -15,10 +15,19 @@ pub fn bundle_name(file: &Path) -> String {
 
 /// The identifiers of things that share a scope, in order. A name that is reserved or taken gains underscores.
 pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>, is_reserved: impl Fn(&str) -> bool) -> Vec<String> {
+    spelt_identifiers(names, str::to_owned, is_reserved)
+}
+
+/// As [`identifiers`], where `spell` first rewrites each name.
+pub fn spelt_identifiers<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    spell: impl Fn(&str) -> String,
+    is_reserved: impl Fn(&str) -> bool,
+) -> Vec<String> {
     let names: Vec<_> = names.into_iter().collect();
     let (wanted, mut taken) = (HashSet::<&str>::from_iter(names.iter().copied()), HashSet::new());
     let choose = |name: &str| {
-        let mut choice: String = name.chars().map(|c| if is_xid_continue(c) { c } else { '_' }).collect();
+        let mut choice: String = spell(name).chars().map(|c| if is_xid_continue(c) { c } else { '_' }).collect();
         if !choice.starts_with(|c| c == '_' || is_xid_start(c)) {
             choice.insert(0, '_');
         }

@@ -101,6 +101,11 @@ impl Build {
         self.with(format!("-D{name}={expression}"))
     }
 
+    /// Requires an adjoint for the entry of that name, and gives each of its arrays of floats a gradient.
+    pub fn gradient(self, entry: &str) -> Self {
+        self.with(flag("grad", entry))
+    }
+
     /// Has kernels check their indices, assertions and integer divisors.
     pub fn debug(self) -> Self {
         self.with("--debug")

@@ -62,7 +62,8 @@ def scripted(folder, script, **files):
 @pytest.fixture(scope="module")
 def outside(tmp_path_factory):
     folder = shutil.copytree(HERE / "crate", tmp_path_factory.mktemp("outside") / "my crate", copy_function=shutil.copy)
-    shutil.copy(ROOT / "tests/python/every_kind.qd.py", folder / "kernels")
+    for name in "every_kind", "every_gradient":
+        shutil.copy(ROOT / f"tests/python/{name}.qd.py", folder / "kernels")
     return Crate(folder)
 
 
@@ -72,6 +73,11 @@ def test_the_generated_modules_work(outside, arch):
     skipped = [] if arch == "cpu" else ["--skip", "a_debug_build"]
     printed = outside.cargo("test", "--test", "calls", "--", *skipped, QDC_ARCH=arch).stdout
     assert f"ok. {8 if arch == 'cpu' else 7} passed" in printed
+
+
+@pytest.mark.parametrize("arch", ["cpu", *os.environ.get("QDC_TEST_GPUS", "").split()])
+def test_the_generated_modules_find_gradients(outside, arch):
+    assert "ok. 7 passed" in outside.cargo("test", "--test", "gradients", QDC_ARCH=arch).stdout
 
 
 def test_docstrings_are_documentation_and_never_tests(outside):

@@ -39,7 +39,8 @@ enum {
     QDC_ERROR_ARGUMENT = 10,     /**< A call's arguments or results do not suit the entry, so nothing ran */
     QDC_ERROR_ACCESS = 11,       /**< An array was made or accessed with a wrong type or size */
     QDC_ERROR_FAILED = 12,       /**< A check failed while the entry ran. The module can still be used. */
-    QDC_ERROR_INTERNAL = 13      /**< A bug in qdc */
+    QDC_ERROR_INTERNAL = 13,     /**< A bug in qdc */
+    QDC_ERROR_GRADIENT = 14      /**< An entry or a field has no gradient, or a tape cannot give one */
 };
 
 /** Why this thread's latest failure happened, or "". The text lasts until its next one. */
@@ -72,6 +73,7 @@ typedef struct qdc_options qdc_options;
 typedef struct qdc_module qdc_module;
 typedef struct qdc_entry qdc_entry;
 typedef struct qdc_array qdc_array;
+typedef struct qdc_tape qdc_tape;
 
 /* ---- Options. A choice made here comes before the environment's. One that cannot be met fails the load. ---- */
 
@@ -115,9 +117,9 @@ const char *qdc_module_device_name(const qdc_module *module);
 /** The value that an extent was given, or else its default. */
 qdc_status qdc_module_extent(const qdc_module *module, const char *name, size_t *value);
 
-/** Finds a kernel or a routine, which belongs to the module. */
+/** Finds a kernel or a routine, which belongs to the module. "NAME.grad" finds its adjoint, or says why it has none. */
 qdc_status qdc_module_entry(const qdc_module *module, const char *name, const qdc_entry **entry);
-/** Finds a field, which belongs to the module. */
+/** Finds a field, which belongs to the module. "NAME.grad" and "NAME.dual" find its gradient and its tangent. */
 qdc_status qdc_module_field(const qdc_module *module, const char *name, qdc_array **field);
 
 /* ---- Calls ---- */
@@ -179,6 +181,32 @@ qdc_status qdc_array_fill(qdc_array *array, qdc_dtype dtype, const void *element
 qdc_status qdc_array_copy(qdc_array *array, const qdc_array *source);
 /** Its address for other CUDA or HIP code. On any other device this is an error. */
 qdc_status qdc_array_device_address(const qdc_array *array, void **address);
+
+/* ---- Tapes, which record calls and then run their adjoints. Only one thread may use a tape at a time. ---- */
+
+/** Zeroes the gradient of every field, exported or not. */
+qdc_status qdc_module_clear_gradients(const qdc_module *module);
+
+/** Zeroes `loss` and the gradients of all the module's fields. `loss` must be one of those fields, and one number. */
+qdc_status qdc_tape_new(qdc_tape **tape, const qdc_module *module, const qdc_array *loss);
+/** Makes a tape that clears and seeds nothing, and so takes the entries of any modules. */
+qdc_status qdc_tape_new_manual(qdc_tape **tape);
+/** Takes NULL too. */
+void qdc_tape_free(qdc_tape *tape);
+/** Has it refuse an entry that is not from a --debug build. With those, every tape fails if a value that an adjoint
+ * needs has been overwritten. */
+qdc_status qdc_tape_validate(qdc_tape *tape);
+
+/** As qdc_call, and records the call. `args` are those of the entry's adjoint, in which an array is followed by its
+ * gradient, and then any that only the entry takes. An entry that uses no gradients is only run. One whose gradient the
+ * compiler refused is an error, and is not run.
+ *
+ * The tape copies values, and keeps the module and each qdc_array alive. Other arrays must last until it is run. */
+qdc_status qdc_tape_call(qdc_tape *tape, const qdc_entry *entry, const qdc_arg *args, size_t arg_count,
+                         const qdc_arg *results, size_t result_count);
+/** Sets the gradient of the loss to one, and runs the adjoint of each call, last first. Afterwards the tape can only be
+ * freed. */
+qdc_status qdc_tape_backward(qdc_tape *tape);
 
 /* ---- For generated headers. These find an entry or a field, and check that it has the type that is expected. ---- */
 

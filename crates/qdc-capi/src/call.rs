@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use qdc_loader::{Arg, Element, Entry, Scalar};
+use qdc_loader::{Arg, Array, Element, Entry, Results, Scalar, Signature};
 
 use crate::array::qdc_array;
 use crate::boundary::{items, null, qdc_dtype, required, scalar};
@@ -23,7 +23,7 @@ const DEVICE_CONST: qdc_kind = 5;
 const ARRAY: qdc_kind = 6;
 
 #[repr(C)]
-struct qdc_arg {
+pub(crate) struct qdc_arg {
     kind: qdc_kind,
     dtype: qdc_dtype,
     rank: usize,
@@ -72,6 +72,12 @@ impl qdc_arg {
         }
     }
 
+    /// The array of the loader's that it passes, if it does.
+    pub(crate) unsafe fn array(&self) -> Option<&Array> {
+        // SAFETY: by this block's contract.
+        (self.kind == ARRAY).then(|| unsafe { self.data.cast::<qdc_array>().as_ref() })?.map(|it| &it.array)
+    }
+
     unsafe fn check_holds(&self, result: &Element) -> Result {
         if self.kind != HOST {
             return Err(qdc_status::Misuse.because("its `kind` is not QDC_HOST"));
@@ -102,12 +108,50 @@ unsafe extern "C" fn qdc_call(
     guard(|| unsafe {
         let entry = required(entry, "entry")?;
         let (args, places) = (items(args, arg_count, "args")?, items(results, result_count, "results")?);
-        // It is taken, not borrowed, because a printer may call another module.
-        let mut converted = SPARE.try_with(Cell::take).unwrap_or_default();
-        let outcome = check_places(entry, places).and_then(|()| call(entry, args, &mut converted, places));
-        converted.clear();
-        let _ = SPARE.try_with(|spare| spare.set(converted));
-        outcome
+        call(entry.signature(), args, places, |args| Ok(entry.call(args)?))
+    })
+}
+
+/// Gives `args` to `launch`, and puts its results in their `places`.
+///
+/// # Safety
+///
+/// As for `qdc_call`.
+#[inline]
+pub(crate) unsafe fn call<'a>(
+    signature: &Signature,
+    args: &[qdc_arg],
+    places: &[qdc_arg],
+    launch: impl FnOnce(&[Arg<'static>]) -> Result<Results<'a>>,
+) -> Result {
+    // SAFETY: the contract is the same.
+    unsafe { check_places(signature, places) }?;
+    // It is taken, not borrowed, because a printer may call another module.
+    let mut converted = SPARE.try_with(Cell::take).unwrap_or_default();
+    // SAFETY: the contract is the same.
+    let outcome = unsafe { convert(signature, args, &mut converted) }.and_then(|()| launch(&converted));
+    converted.clear();
+    let _ = SPARE.try_with(|spare| spare.set(converted));
+    for (place, (_, bytes)) in places.iter().zip(outcome?.iter()).filter(|(place, _)| !place.data.is_null()) {
+        // SAFETY: the place is writable, and has the result's type.
+        unsafe { bytes.as_ptr().copy_to_nonoverlapping(place.data.cast_mut().cast(), bytes.len()) };
+    }
+    Ok(())
+}
+
+/// # Safety
+///
+/// As for `qdc_call`.
+#[inline]
+unsafe fn check_places(signature: &Signature, places: &[qdc_arg]) -> Result {
+    let (name, results) = (&signature.name, signature.returns.elements());
+    if places.len() != results.len() {
+        let (given, count) = (places.len(), results.len());
+        return Err(qdc_status::Argument.because(format!("`result_count` is {given}, but `{name}` gives {count}")));
+    }
+    places.iter().zip(results).enumerate().try_for_each(|(position, (place, result))| {
+        // SAFETY: the contract is the same.
+        unsafe { place.check_holds(result) }.map_err(|fault| about(format!("result {position}"), signature, fault))
     })
 }
 
@@ -115,41 +159,19 @@ unsafe extern "C" fn qdc_call(
 ///
 /// As for `qdc_call`.
 #[inline]
-unsafe fn check_places(entry: &Entry, places: &[qdc_arg]) -> Result {
-    let (name, results) = (&entry.signature().name, entry.signature().returns.elements());
-    if places.len() != results.len() {
-        let (given, count) = (places.len(), results.len());
-        return Err(qdc_status::Argument.because(format!("`result_count` is {given}, but `{name}` gives {count}")));
-    }
-    places.iter().zip(results).enumerate().try_for_each(|(position, (place, result))| {
-        // SAFETY: the contract is the same.
-        unsafe { place.check_holds(result) }.map_err(|fault| about(format!("result {position}"), entry, fault))
-    })
-}
-
-/// # Safety
-///
-/// As for `qdc_call`, and `places` must have passed `check_places`.
-#[inline]
-unsafe fn call(entry: &Entry, args: &[qdc_arg], converted: &mut Vec<Arg<'static>>, places: &[qdc_arg]) -> Result {
+unsafe fn convert(signature: &Signature, args: &[qdc_arg], converted: &mut Vec<Arg<'static>>) -> Result {
     for (position, arg) in args.iter().enumerate() {
-        let subject = || match entry.signature().params.get(position) {
+        let subject = || match signature.params.get(position) {
             Some(param) => format!("argument `{}`", param.name),
             None => format!("argument {position}"),
         };
         // SAFETY: the contract is the same.
-        converted.push(unsafe { arg.to_arg() }.map_err(|fault| about(subject(), entry, fault))?);
-    }
-    // SAFETY: the contract is the same.
-    let results = unsafe { entry.call(converted) }?;
-    for (place, (_, bytes)) in places.iter().zip(results.iter()).filter(|(place, _)| !place.data.is_null()) {
-        // SAFETY: the place is writable, and has the result's type.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(place.data.cast_mut().cast(), bytes.len()) };
+        converted.push(unsafe { arg.to_arg() }.map_err(|fault| about(subject(), signature, fault))?);
     }
     Ok(())
 }
 
 #[cold]
-fn about(subject: String, entry: &Entry, Fault { status, message }: Fault) -> Fault {
-    status.because(format!("{subject} of `{}`: {message}", entry.signature().name))
+fn about(subject: String, signature: &Signature, Fault { status, message }: Fault) -> Fault {
+    status.because(format!("{subject} of `{}`: {message}", signature.name))
 }

@@ -13,6 +13,7 @@ mod call;
 mod module;
 mod options;
 mod status;
+mod tape;
 
 use std::ffi::c_char;
 

@@ -98,6 +98,11 @@ extern "C" fn qdc_module_sync(module: Option<&qdc_module>) -> qdc_status {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn qdc_module_clear_gradients(module: Option<&qdc_module>) -> qdc_status {
+    guard(|| Ok(required(module, "module")?.module.clear_gradients()?))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn qdc_module_arch(module: Option<&qdc_module>) -> *const c_char {
     module.map_or(ptr::null(), |module| module.arch.as_ptr())
 }

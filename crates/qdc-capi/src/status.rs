@@ -28,6 +28,7 @@ pub(crate) enum qdc_status {
     Access = 11,
     Failed = 12,
     Internal = 13,
+    Gradient = 14,
 }
 
 pub(crate) struct Fault {
@@ -57,6 +58,7 @@ impl From<Error> for Fault {
             Error::ArgumentCount(_) | Error::Argument { .. } => qdc_status::Argument,
             Error::Access(_) => qdc_status::Access,
             Error::Failed { .. } => qdc_status::Failed,
+            Error::Gradient(_) => qdc_status::Gradient,
             _ => qdc_status::Internal,
         };
         status.because(error.to_string())

@@ -49,6 +49,26 @@ def test_a_program_calls_every_kind_of_entry(program, folder, name, target):
     assert run(program(HERE / "typed.c", name), folder / "kernels.qdb", folder / "awkward.qdb", arch) == "passed\n"
 
 
+@pytest.fixture(scope="module")
+def gradients(folder):
+    """A bundle, with its header, and a debug build."""
+    build = ["build", ROOT / "tests/python/every_gradient.qd.py", *(f"--target={it}" for it in ["cpu:native", *GPUS])]
+    compiler.run(*build, "-o", folder / "gradients.qdb", "--bindings", folder / "gradients.h")
+    compiler.run(*build, "-o", folder / "debug.qdb", "--debug", "--bindings", folder / "debug.h")
+    return folder / "gradients.qdb", folder / "debug.qdb"
+
+
+@pytest.mark.parametrize(("name", "target"), [("gcc", "cpu"), ("clang++", "cpu")] + [("gcc", gpu) for gpu in GPUS])
+def test_a_program_finds_gradients(program, gradients, name, target):
+    assert run(program(HERE / "gradients.c", name), *gradients, target.partition(":")[0]) == "passed\n"
+
+
+def test_the_header_of_a_debug_build_compiles_and_has_no_checked_twins(prefix, folder, gradients):
+    (folder / "debug.c").write_text('#include "debug.h"\n')
+    run(*COMPILERS["gcc"], *WARNINGS, "-fsyntax-only", "-I", prefix / "include", folder / "debug.c")
+    assert "checked" not in (folder / "debug.h").read_text()
+
+
 def test_misuse_is_refused_from_c99_with_the_static_library(prefix, folder):
     flags = ["-l:libqdc.a" if it == "-lqdc" else it for it in pkg_config(prefix, "--static", "--cflags", "--libs")]
     run("gcc", "-std=c99", *WARNINGS, HERE / "untyped.c", *flags, "-o", folder / "untyped")

@@ -1,27 +1,32 @@
-//! The function that calls an entry. It takes the module, the entry's parameters, and a pointer for each result.
+//! The function that calls an entry. It takes the module, any tape, the entry's parameters, and a pointer for each result.
 
-use qdc_bundle::{Element, ParamKind, Returns, Signature};
+use qdc_bundle::{Element, ParamKind, Returns};
 
 use super::Header;
 use super::text::{comment, identifiers};
 use super::types::{array_name, element_arg};
-use crate::interface::{Function, Type};
+use crate::interface::{Argument, Function, Role, Type};
 use crate::prose;
 
 impl<'a> Header<'a> {
     pub(super) fn function(&mut self, position: usize) -> String {
         let function = &self.interface.functions[position];
         let outputs = outputs(function);
-        let names = function.params.iter().map(|param| param.name).chain(outputs.iter().map(|(name, _)| &**name));
-        let names = identifiers(names.chain(["self", "args", "results"]), &self.globals);
-        let (names, [this, args, results]) = names.split_last_chunk().expect("those three were just added");
+        let names = function.params.iter().map(|param| &*param.name).chain(outputs.iter().map(|(name, _)| &**name));
+        let names = identifiers(names.chain(["self", "tape", "args", "results"]), &self.globals);
+        let (names, [this, tape, args, results]) = names.split_last_chunk().expect("those four were just added");
         let (inputs, pointers) = names.split_at(function.params.len());
 
         let mut params = vec![format!("const {} *{this}", self.module)];
+        let mut call = "qdc_call(".to_owned();
+        if function.role == Role::Taped {
+            params.push(format!("qdc_tape *{tape}"));
+            call = format!("qdc_tape_call({tape}, ");
+        }
         let mut body = String::new();
         for (position, (param, name)) in function.params.iter().zip(inputs).enumerate() {
             params.push(format!("{} {name}", self.type_name(param.ty)));
-            if function.arguments.iter().all(|route| route[0] != position) {
+            if function.arguments.iter().all(|argument| argument.route[0] != position) {
                 body += &format!("    (void){name};\n");
             }
         }
@@ -41,19 +46,20 @@ impl<'a> Header<'a> {
         let (args, results) = (table(args, self.arguments(function, inputs)), table(results, places));
         format!(
             "{}static inline qdc_status {}({}) {{
-{body}    return qdc_call({this} ? {this}->entries[{position}] : NULL, {args}, {results});
+{body}    return {call}{this} ? {this}->entries[{}] : NULL, {args}, {results});
 }}
 
 ",
-            comment(&documentation(function.signature)),
+            comment(&documentation(function)),
             self.functions[position],
             params.join(", "),
+            function.entry,
         )
     }
 
     /// A `qdc_arg` for each number and array that the entry takes from the parameters called `inputs`.
     fn arguments(&self, function: &Function, inputs: &[String]) -> Vec<String> {
-        let argument = |(param, route): (&qdc_bundle::Param, &Vec<usize>)| {
+        let argument = |Argument { param, route }: &Argument| {
             let (mut pointer, mut ty) = (format!("&{}", inputs[route[0]]), function.params[route[0]].ty);
             for &step in &route[1..] {
                 let Type::Struct(id) = ty else { unreachable!("a route leads only through structs") };
@@ -65,7 +71,7 @@ impl<'a> Header<'a> {
                 ParamKind::Array { rank, .. } => format!("{}_arg({pointer})", array_name(&param.element, rank)),
             }
         };
-        function.signature.params.iter().zip(&function.arguments).map(argument).collect()
+        function.arguments.iter().map(argument).collect()
     }
 
     /// A `qdc_arg` for each result that goes to `pointer`, which may be null.
@@ -104,10 +110,10 @@ fn outputs<'a>(function: &Function<'a>) -> Vec<(String, Type<'a>)> {
 }
 
 /// The docstring, then what the C types cannot say.
-fn documentation(signature: &Signature) -> String {
-    let written = signature.params.iter().filter(|param| matches!(param.kind, ParamKind::Array { written: true, .. }));
+fn documentation(Function { doc, signature, arguments, .. }: &Function) -> String {
+    let written = arguments.iter().map(|argument| argument.param).filter(|param| param.is_written());
     let written: Vec<_> = written.map(|param| format!("`{}`", param.name)).collect();
     let written = (!written.is_empty()).then(|| format!("Writes {}.", written.join(", ")));
     let notes: Vec<_> = written.into_iter().chain(prose::defaults(signature)).collect();
-    format!("{}\n\n{}", signature.doc, notes.join("\n"))
+    format!("{doc}\n\n{}", notes.join("\n"))
 }

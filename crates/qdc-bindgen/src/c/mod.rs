@@ -51,11 +51,12 @@ impl<'a> Header<'a> {
         let module = identifiers([prefixed("module")], &[]).concat();
         let own = module::SUFFIXES.map(|suffix| format!("{module}{suffix}"));
 
-        let entries = interface.functions.iter().map(|function| &*function.signature.name);
-        let mut functions = identifiers(entries.chain(interface.structs.iter().map(|it| it.name)).map(prefixed), &own);
+        let entries = interface.functions.iter().map(|function| &*function.name);
+        let mut functions =
+            identifiers(entries.chain(interface.structs.iter().map(|it| &*it.name)).map(prefixed), &own);
         let globals = [&own[..], &functions].concat();
         let structs = functions.split_off(interface.functions.len());
-        let members = interface.structs.iter().map(|it| identifiers(it.members.iter().map(|it| it.name), &globals));
+        let members = interface.structs.iter().map(|it| identifiers(it.members.iter().map(|it| &*it.name), &globals));
         Self { interface, module, functions, structs, members: members.collect(), globals, types: Types::default() }
     }
 

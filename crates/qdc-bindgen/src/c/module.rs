@@ -17,9 +17,9 @@ impl Header<'_> {
             members += &self.fields(&interface.fields, &["fields"], &mut bindings);
         }
         if !interface.functions.is_empty() {
-            members += &format!("    const qdc_entry *entries[{}];\n", interface.functions.len());
+            members += &format!("    const qdc_entry *entries[{}];\n", interface.entries().count());
         }
-        for (position, function) in interface.functions.iter().enumerate() {
+        for (position, function) in interface.entries().enumerate() {
             let (name, fingerprint) = (literal(&function.signature.name), function.signature.fingerprint());
             bindings
                 .push(format!("qdc_bind_entry(self->module, {name}, {fingerprint:#010x}, &self->entries[{position}])"));

@@ -20,6 +20,9 @@ pub fn groups<'a>(trees: &'a [FieldTree<'a>], outer: &str) -> Vec<(String, &'a [
 
 pub fn documentation(tree: &FieldTree) -> String {
     let FieldTree::Field(_, field) = tree else { return comment("A field for each member.") };
+    if tree.is_shadow() {
+        return comment(&markdown(&format!("The source's `{}`.", field.name)));
+    }
     let unless = if field.formulas.iter().any(Option::is_some) { " unless extents are given" } else { "" };
     let mut text = format!("A field of shape `{:?}`{unless}.", field.shape);
     if field.offset.iter().any(|&offset| offset != 0) {

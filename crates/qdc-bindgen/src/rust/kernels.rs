@@ -6,7 +6,7 @@ use super::{Archive, Code, fields};
 impl Code<'_> {
     /// Loading is safe, as the bundle is a part of the program.
     pub(super) fn loaders(&self, bundle: &str, archive: Option<&Archive>) -> String {
-        let entries = self.interface.functions.iter().enumerate();
+        let entries = self.interface.entries().enumerate();
         let entries = entries.map(|(n, function)| format!("entry{n}: module.entry({:?})?,\n", function.signature.name));
         let fields = self.interface.fields.iter().enumerate();
         let fields = fields.map(|(n, tree)| format!("field{n}: {},\n", self.find_field(tree)));
@@ -33,7 +33,7 @@ pub fn load() -> Result<Kernels, ::qdc_loader::Error> {{
     }
 
     pub(super) fn kernels(&self) -> String {
-        let entries = (0..self.methods.len()).map(|n| format!("    entry{n}: ::qdc_loader::Entry,\n"));
+        let entries = (0..self.interface.entries().count()).map(|n| format!("    entry{n}: ::qdc_loader::Entry,\n"));
         let trees = self.interface.fields.iter().enumerate();
         let members =
             entries.chain(trees.clone().map(|(n, tree)| format!("    field{n}: {},\n", self.field_type(tree))));

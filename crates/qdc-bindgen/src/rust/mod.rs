@@ -8,7 +8,7 @@ mod method;
 mod text;
 mod types;
 
-use self::text::{identifiers, indented};
+use self::text::{identifiers, indented, method_names};
 use crate::Interface;
 
 /// A static library with the bundle's CPU payloads.
@@ -52,14 +52,14 @@ mod generated {{
 impl<'a> Code<'a> {
     fn new(interface: &'a Interface<'a>) -> Self {
         let groups: Vec<_> = fields::groups(&interface.fields, "").into_iter().map(|(name, _)| name).collect();
-        let types = interface.structs.iter().map(|it| it.name).chain(groups.iter().map(String::as_str));
+        let types = interface.structs.iter().map(|it| &*it.name).chain(groups.iter().map(String::as_str));
         let mut structs = identifiers(["Kernels"].into_iter().chain(types)).split_off(1);
         let groups = structs.split_off(interface.structs.len());
 
-        let functions = interface.functions.iter().map(|function| &*function.signature.name);
-        let mut methods = identifiers(functions.chain(interface.fields.iter().map(|tree| tree.name())));
+        let functions = interface.functions.iter().map(|function| &*function.name);
+        let mut methods = method_names(functions.chain(interface.fields.iter().map(|tree| tree.name())));
         let accessors = methods.split_off(interface.functions.len());
-        let members = interface.structs.iter().map(|it| identifiers(it.members.iter().map(|member| member.name)));
+        let members = interface.structs.iter().map(|it| identifiers(it.members.iter().map(|member| &*member.name)));
         Self { interface, structs, members: members.collect(), methods, accessors, groups }
     }
 }

@@ -10,9 +10,39 @@ const RESERVED: &str = "_ Self abstract as async await become box break const co
     struct super trait true try type typeof unsafe unsized use virtual where while yield \
     Err Into None Ok Result Some bool f32 f64 i16 i32 i64 i8 u16 u32 u64 u8";
 
+/// The methods that the prelude's traits give to `Kernels`. One of the same name would hide it, or be hidden.
+const METHODS: &str = "clone clone_from clone_into into to_owned try_into";
+
+/// From `α` on, in the order of Unicode, which has two sigmas.
+const GREEK: &str = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma \
+    sigma tau upsilon phi chi psi omega";
+
 /// The identifiers of one scope.
 pub fn identifiers<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    names::identifiers(names, |name| RESERVED.split(' ').any(|word| word == name))
+    names::spelt_identifiers(names, without_greek, |name| is_among(RESERVED, name))
+}
+
+pub fn method_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    names::spelt_identifiers(names, without_greek, |name| is_among(RESERVED, name) || is_among(METHODS, name))
+}
+
+fn is_among(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}
+
+/// `Δt` gives `Delta_t`. rustc warns of Greek letters that look like Latin ones, and only a whole crate can allow that.
+fn without_greek(name: &str) -> String {
+    let word = |letter: char, first: char| GREEK.split(' ').nth((letter as usize).checked_sub(first as usize)?);
+    let (mut spelt, mut is_after_greek) = (String::new(), false);
+    for letter in name.chars() {
+        let greek = word(letter, 'α').map(str::to_owned).or_else(|| word(letter, 'Α').map(upper_camel_case));
+        let is_new_word =
+            is_after_greek && letter.is_alphabetic() || greek.is_some() && spelt.ends_with(char::is_alphanumeric);
+        spelt.extend(is_new_word.then_some('_'));
+        is_after_greek = greek.is_some();
+        spelt += &greek.unwrap_or_else(|| letter.into());
+    }
+    spelt
 }
 
 pub fn upper_camel_case(name: &str) -> String {
@@ -69,7 +99,14 @@ pub fn indented(code: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::markdown;
+    use super::{identifiers, markdown};
+
+    #[test]
+    fn greek_is_spelt_out_and_gives_way() {
+        let names = ["α", "alpha", "Δt", "dθ", "ω_0", "σ2", "ΣΩ", "größe"];
+        let expected = ["alpha_", "alpha", "Delta_t", "d_theta", "omega_0", "sigma2", "Sigma_Omega", "größe"];
+        assert_eq!(identifiers(names), expected);
+    }
 
     #[test]
     fn prose_keeps_its_code_spans_and_nothing_else() {

@@ -40,9 +40,13 @@ impl Code<'_> {
             true => ("Debug", ", with the arrays that an entry uses"),
             false => ("Clone, Copy, Debug, PartialEq", ""),
         };
+        let about = match described.primal {
+            Some(primal) => format!("The gradients of the arrays of `{}`.", self.structs[primal]),
+            None => format!("The source's `{}`{arrays}.", described.name),
+        };
         format!(
             "{}#[derive({derives})]\npub struct {} {{\n{}}}\n",
-            comment(&markdown(&format!("The source's `{}`{arrays}.", described.name))),
+            comment(&markdown(&about)),
             self.type_name(ty, "'a"),
             members.collect::<String>()
         )

@@ -19,6 +19,7 @@ class Result:
 
 odd = Odd.field(shape=2)
 entry0 = qd.field(qd.i32, shape=())
+clone = qd.field(qd.i32, shape=())
 
 
 @qd.kernel
@@ -40,3 +41,8 @@ def match(kernels: Kernels, result: Result, i32: Odd) -> Odd:
     odd[1] = i32
     entry0[None] = result.fn
     return i32
+
+
+@qd.kernel
+def into(α: qd.i32, a: qd.i32):
+    clone[None] = α - a

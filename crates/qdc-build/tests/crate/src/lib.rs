@@ -19,3 +19,11 @@ pub mod answer {
 pub mod large {
     qdc_loader::include_bundle!("answer-large");
 }
+
+pub mod gradients {
+    qdc_loader::include_bundle!("gradients");
+}
+
+pub mod debug_gradients {
+    qdc_loader::include_bundle!("debug_gradients");
+}

@@ -95,5 +95,7 @@ fn awkward_names_gain_underscores() -> Outcome {
     let odd = awkward::Odd { type__: 1, type_: 2, Self_: 3, __: 4, größe: 5 };
     assert_eq!(unsafe { kernels.match_(awkward::Kernels_ {}, awkward::Result_ { fn_: 6 }, odd)? }, odd);
     assert_eq!((kernels.odd().type__.to_vec()?, kernels.entry0().get()?), (vec![0, 1], 6));
+    unsafe { kernels.into_(5, 3)? };
+    assert_eq!(kernels.clone().clone_().get()?, 2);
     Ok(())
 }
