@@ -77,7 +77,7 @@ class Module:
         command = ["timeout", str(TIMEOUT_S), *runner_command(triple), bundle, triple]
         self.__runner = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         kernels = {entry["name"]: Kernel(entry, self.__runner, fields.values()) for entry in index["entries"]}
-        vars(self).update(exports(index, fields) | kernels)
+        vars(self).update(exports(index, fields, kernels))
 
     def __enter__(self):
         return self

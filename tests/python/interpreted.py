@@ -10,7 +10,6 @@ from pathlib import Path
 
 import compiler
 import numpy as np
-from qdc._structs import nest
 from stand_in import Field, bind, dtype_of, exports, results
 
 
@@ -67,8 +66,8 @@ class Module:
     def __init__(self, source, bundle, *flags):
         index = json.loads(compiler.run("inspect", bundle, "--json"))
         fields = {field["name"]: Field(field) for field in index["fields"]}
-        vars(self).update(exports(index, fields))
-        vars(self).update(nest((entry["name"], Kernel(entry, source, fields, flags)) for entry in index["entries"]))
+        kernels = {entry["name"]: Kernel(entry, source, fields, flags) for entry in index["entries"]}
+        vars(self).update(exports(index, fields, kernels))
 
     def sync(self):
         """A call has finished when it returns."""

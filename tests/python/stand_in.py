@@ -18,11 +18,16 @@ def as_result(array):
 
 
 class Field:
+    grad = dual = None
+
     def __init__(self, description):
         element = description["element"]
         self.shape, self.element_shape = tuple(description["shape"]), tuple(element["shape"])
         self.dtype, self.offset = dtype_of(element), description["offset"] or 0
         self.contents = np.zeros(self.shape + self.element_shape, self.dtype)
+
+    def has_grad(self):
+        return self.grad is not None
 
     def to_numpy(self, dtype=None, *, copy=True):
         return self.contents.astype(dtype or self.dtype, copy=bool(copy))
@@ -74,6 +79,14 @@ def results(entry, read):
             )
 
 
-def exports(index, fields):
-    nested = nest((field["name"], fields[field["name"]]) for field in index["fields"] if field["exported"])
-    return {name: StructField(it) if isinstance(it, dict) else it for name, it in nested.items()}
+def exports(index, fields, kernels):
+    """A module's attributes. An adjoint, a gradient or a tangent is an attribute of its primal."""
+    named = {field["name"]: fields[field["name"]] for field in index["fields"] if field["exported"]} | kernels
+    primals = []
+    for name, export in named.items():
+        outer, _, last = name.rpartition(".")
+        if outer in named:
+            setattr(named[outer], last, export)
+        else:
+            primals.append((name, export))
+    return {name: StructField(it) if isinstance(it, dict) else it for name, it in nest(primals).items()}

@@ -1,5 +1,6 @@
 //! Loading a bundle from Python.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::ptr;
 use std::sync::Arc;
@@ -68,14 +69,19 @@ impl Bundle {
         Ok(Self { device: Arc::new(Device::of(&module, stream.is_some())), module })
     }
 
-    /// Each kernel and exported field, with its name.
+    /// Each kernel and exported field, with its name. What autodiff adds is an attribute of one.
     fn exports<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
         let Self { module, device } = self;
-        let kernels = module
-            .entries()
-            .map(|it| Ok((it.signature().name.clone(), Kernel::wrap(py, it, device.clone())?.into_any())));
-        let fields =
-            module.fields().map(|it| Ok((it.name().to_owned(), Field::wrap(py, &it, device.clone())?.into_any())));
+        let adjoints = module.entries().filter_map(|entry| Some(entry.grad().ok()?.signature().name.clone()));
+        let fields: Vec<_> = module.fields().collect();
+        let shadows = fields.iter().flat_map(|field| [field.grad(), field.dual()]).flatten();
+        let derived: HashSet<_> = adjoints.chain(shadows.map(|shadow| shadow.name().to_owned())).collect();
+
+        let kernels = module.entries().filter(|it| !derived.contains(&it.signature().name));
+        let kernels =
+            kernels.map(|it| Ok((it.signature().name.clone(), Kernel::wrap(py, &it, module, device)?.into_any())));
+        let fields = fields.iter().filter(|it| !derived.contains(it.name()));
+        let fields = fields.map(|it| Ok((it.name().to_owned(), Field::wrap(py, it, module, device)?.into_any())));
         kernels.chain(fields).collect()
     }
 
@@ -89,12 +95,23 @@ impl Bundle {
         self.module.extents().collect()
     }
 
-    fn zeros(&self, shape: Vec<i64>, dtype: &Bound<PyArrayDescr>) -> PyResult<Array> {
+    fn zeros(&self, shape: Vec<i64>, dtype: &Bound<PyArrayDescr>, needs_grad: bool) -> PyResult<Array> {
         let scalar = scalar_of(dtype).ok_or_else(|| PyTypeError::new_err(format!("no kernel takes dtype {dtype}")))?;
         let shape = shape.into_iter().map(|extent| count("shape", extent)).collect::<PyResult<Vec<_>>>()?;
+        if needs_grad && !scalar.is_float() {
+            return Err(PyTypeError::new_err(format!("an array of {dtype} cannot have a `grad`: only floats do")));
+        }
         self.device.prepare()?;
-        let array = self.module.array_of(scalar.into(), &shape).map_err(exception)?;
-        Ok(Array::new(array, self.device.clone()))
+        let zeros = || {
+            let array = self.module.array_of(scalar.into(), &shape).map_err(exception);
+            array.map(|array| Array::new(array, self.device.clone()))
+        };
+        if needs_grad { Ok(zeros()?.with_gradient(Py::new(dtype.py(), zeros()?)?, &self.module)) } else { zeros() }
+    }
+
+    fn clear_gradients(&self) -> PyResult<()> {
+        self.device.prepare()?;
+        self.module.clear_gradients().map_err(exception)
     }
 
     fn sync(&self, py: Python<'_>) -> PyResult<()> {

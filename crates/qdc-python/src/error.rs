@@ -3,12 +3,15 @@
 use std::fmt::Display;
 use std::io;
 
-use pyo3::exceptions::{PyAssertionError, PyException, PyMemoryError, PyOverflowError, PyTypeError, PyValueError};
+use pyo3::exceptions::{
+    PyAssertionError, PyException, PyMemoryError, PyOverflowError, PyRuntimeError, PyTypeError, PyValueError,
+};
 use pyo3::prelude::*;
 use qdc_loader::Error;
 
 pyo3::create_exception!(qdc, BundleError, PyException, "The bundle is damaged, or cannot run on this machine.");
 pyo3::create_exception!(qdc, DeviceError, PyException, "A GPU's driver reported a failure.");
+pyo3::create_exception!(qdc, GradientError, PyRuntimeError, "An entry has no gradient, or a tape cannot give one.");
 pyo3::create_exception!(qdc, KernelError, PyAssertionError, "A check failed while a kernel or a routine ran.");
 
 pub(crate) fn exception(error: Error) -> PyErr {
@@ -20,6 +23,7 @@ pub(crate) fn exception(error: Error) -> PyErr {
         Error::OutOfMemory(_) => PyMemoryError::new_err(message),
         Error::Device(_) => DeviceError::new_err(message),
         Error::Failed { .. } => KernelError::new_err(message),
+        Error::Gradient(_) => GradientError::new_err(message),
         _ => BundleError::new_err(message),
     }
 }

@@ -6,47 +6,90 @@
 use std::sync::Arc;
 
 use numpy::PyUntypedArray;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
-use qdc_loader::{Arg, Entry, Param, ParamKind, Results, Returns, Signature};
+use pyo3::types::{PyCFunction, PyDict, PyTuple};
+use qdc_loader::{Arg, Entry, Module, Param, ParamKind, Results, Returns, Signature};
 use smallvec::SmallVec;
 
+use crate::arguments::{bind, member};
 use crate::array::Array;
 use crate::device::Device;
 use crate::dlpack::Tensor;
-use crate::error::{Unsuitable, exception, unpicklable};
+use crate::error::{GradientError, Unsuitable, exception, unpicklable};
 use crate::gil::ReleasedGil;
+use crate::gradients::Gradients;
+use crate::recording::{Loan, Recording};
 use crate::{ndarray, value};
 
 /// A compiled kernel or routine. Call it as you would the source's.
 #[pyclass(module = "qdc", frozen, dict)]
 pub(crate) struct Kernel {
-    entry: Entry,
-    device: Arc<Device>,
-    /// Whether a parameter is a dataclass or a struct.
+    pub(crate) entry: Entry,
+    pub(crate) module: Module,
+    pub(crate) device: Arc<Device>,
+    /// Whether a parameter is a dataclass, a struct or a gradient.
     takes_members: bool,
+    gradients: Gradients,
 }
 
 impl Kernel {
-    pub(crate) fn wrap(py: Python<'_>, entry: Entry, device: Arc<Device>) -> PyResult<Bound<'_, Self>> {
+    /// Its attribute `grad` is its adjoint, or else a function that says why there is none.
+    pub(crate) fn wrap<'py>(
+        py: Python<'py>,
+        entry: &Entry,
+        module: &Module,
+        device: &Arc<Device>,
+    ) -> PyResult<Bound<'py, Self>> {
+        let wrap = |own: &Entry| Self::wrap_one(py, own.clone(), Gradients::of(entry), module.clone(), device.clone());
+        let adjoint = match entry.grad() {
+            Ok(adjoint) => wrap(&adjoint)?.into_any(),
+            Err(refusal) => {
+                let reason = refusal.to_string();
+                let refuse = move |_: &Bound<PyTuple>, _: Option<&Bound<PyDict>>| -> PyResult<()> {
+                    Err(GradientError::new_err(reason.clone()))
+                };
+                PyCFunction::new_closure(py, Some(c"grad"), None, refuse)?.into_any()
+            }
+        };
+        let kernel = wrap(entry)?;
+        kernel.setattr("grad", adjoint).map(|()| kernel)
+    }
+
+    fn wrap_one(
+        py: Python<'_>,
+        entry: Entry,
+        gradients: Gradients,
+        module: Module,
+        device: Arc<Device>,
+    ) -> PyResult<Bound<'_, Self>> {
         let Signature { declared, params, .. } = entry.signature();
         let takes_members = !declared.iter().map(|it| &it.name).eq(params.iter().map(|param| &param.name));
-        let kernel = Bound::new(py, Self { entry, device, takes_members })?;
+        let kernel = Bound::new(py, Self { entry, module, device, takes_members, gradients })?;
         let Signature { name, doc, .. } = kernel.get().entry.signature();
         kernel.setattr("__name__", name)?;
         kernel.setattr("__doc__", (!doc.is_empty()).then_some(doc))?;
         Ok(kernel)
     }
 
+    /// An object for each parameter, from the arguments as the source declares them.
+    fn members<'py>(&self, signature: &Signature, declared: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
+        let mut objects = Vec::with_capacity(signature.params.len());
+        for (position, param) in signature.params.iter().enumerate() {
+            objects.push(match signature.primal_of(position) {
+                Some(array) => self.gradients.find(self, &signature.params[array], &objects[array])?,
+                None => member(signature, param, declared)?,
+            });
+        }
+        PyTuple::new(declared.py(), objects)
+    }
+
     /// `objects` has one member for each parameter, and keeps the arrays alive while the GIL is released.
-    fn launch<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-        let Signature { name, params, returns, .. } = self.entry.signature();
+    pub(crate) fn launch<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let signature = self.entry.signature();
         self.device.prepare()?;
         let (mut args, mut tensors) = (SmallVec::<[Arg; 32]>::new(), Vec::new());
-        for (param, object) in params.iter().zip(objects.iter_borrowed()) {
-            let arg = self.convert(param, object, &mut tensors);
-            args.push(arg.map_err(|problem| problem.about(format_args!("argument `{}` of `{name}`", param.name)))?);
+        for (param, object) in signature.params.iter().zip(objects.iter_borrowed()) {
+            args.push(self.convert(param, object, &mut tensors).map_err(|problem| self.refuse(param, problem))?);
         }
 
         let mut released = None;
@@ -58,7 +101,29 @@ impl Kernel {
         if !tensors.is_empty() {
             self.device.give_back(objects.py(), tensors)?;
         }
-        to_python(objects.py(), returns, &results.map_err(exception)?)
+        to_python(objects.py(), &signature.returns, &results.map_err(exception)?)
+    }
+
+    #[inline(never)]
+    fn record<'py>(&self, recording: &Bound<Recording>, declared: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, signature) = (declared.py(), self.entry.taped_signature());
+        let objects = self.members(signature, declared)?;
+        self.device.prepare()?;
+        let (mut args, mut tensors, mut loans) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, (param, object)) in signature.params.iter().zip(objects.iter_borrowed()).enumerate() {
+            let earlier = tensors.len();
+            args.push(self.convert(param, object, &mut tensors).map_err(|problem| self.refuse(param, problem))?);
+            let loan = |tensor| Ok(Loan::of(self, position, self.gradients.unwatched(param, &object)?, tensor));
+            loans.extend(tensors.get(earlier).map(loan).transpose().map_err(|problem| self.refuse(param, problem))?);
+        }
+        // SAFETY: the arguments came from the objects, and through the loans.
+        let results = unsafe { recording.try_borrow_mut()?.call(self, &args, &objects, loans) };
+        self.device.give_back(py, tensors)?;
+        to_python(py, &signature.returns, &results?)
+    }
+
+    pub(crate) fn refuse(&self, param: &Param, problem: Unsuitable) -> PyErr {
+        problem.about(format_args!("argument `{}` of `{}`", param.name, self.entry.signature().name))
     }
 
     /// An argument that is borrowed through DLPack is valid only while the tensor that it adds to `tensors` is.
@@ -78,6 +143,7 @@ impl Kernel {
             ParamKind::Array { .. } if object.is_instance_of::<PyUntypedArray>() => ndarray::argument(object),
             ParamKind::Array { .. } if let Ok(array) = object.cast::<Array>() => Ok(Arg::from(&array.get().array)),
             ParamKind::Array { written, .. } => {
+                let object = self.gradients.unwatched(param, &object)?;
                 let tensor = tensors.push_mut(Tensor::borrow(&object, &self.device, written)?);
                 // SAFETY: `launch` hands the tensors to the device, which keeps them for as long as it needs.
                 Ok(unsafe { tensor.lend() })
@@ -97,7 +163,11 @@ impl Kernel {
         let signature = self.entry.signature();
         let is_in_order = kwargs.is_none() && args.len() == signature.declared.len();
         let declared = if is_in_order { args } else { &bind(signature, args, kwargs)? };
-        if self.takes_members { self.launch(&members(signature, declared)?) } else { self.launch(declared) }
+        match Recording::of_this_thread(args.py()) {
+            Some(recording) => self.record(&recording, declared),
+            None if self.takes_members => self.launch(&self.members(signature, declared)?),
+            None => self.launch(declared),
+        }
     }
 
     fn __reduce__(&self) -> PyResult<()> {
@@ -113,57 +183,6 @@ impl Kernel {
         };
         format!("<qdc.Kernel {name}({})>", params.iter().map(describe).collect::<Vec<_>>().join(", "))
     }
-}
-
-/// Puts positional and keyword arguments in the order of the parameters.
-fn bind<'py>(
-    Signature { name, declared: params, .. }: &Signature,
-    args: &Bound<'py, PyTuple>,
-    kwargs: Option<&Bound<'py, PyDict>>,
-) -> PyResult<Bound<'py, PyTuple>> {
-    let refuse = |problem: String| {
-        let params: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
-        PyTypeError::new_err(format!("`{name}({})` {problem}", params.join(", ")))
-    };
-    if args.len() > params.len() {
-        return Err(refuse(format!("was given too many arguments: {}", args.len())));
-    }
-    let mut bound: Vec<_> = args.iter().map(Some).collect();
-    bound.resize(params.len(), None);
-    for (keyword, object) in kwargs.into_iter().flatten() {
-        let keyword = keyword.extract::<&str>()?;
-        let position = params.iter().position(|param| param.name == keyword);
-        let position = position.ok_or_else(|| refuse(format!("has no parameter `{keyword}`")))?;
-        if bound[position].replace(object).is_some() {
-            return Err(refuse(format!("was given `{keyword}` twice")));
-        }
-    }
-    let bound = bound.into_iter().zip(params);
-    let bound = bound.map(|(object, param)| match (object, &param.default) {
-        (Some(object), _) => Ok(object),
-        (None, Some(default)) => number_or_lists(args.py(), default),
-        (None, None) => Err(refuse(format!("is missing `{}`", param.name))),
-    });
-    PyTuple::new(args.py(), bound.collect::<PyResult<Vec<_>>>()?)
-}
-
-/// Python's `repr` of those is JSON, but for the names of a few numbers.
-fn number_or_lists<'py>(py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny>> {
-    let json = text.to_lowercase().replace("inf", "Infinity").replace("nan", "NaN");
-    py.import("json")?.call_method1("loads", (json,))
-}
-
-/// Finds each parameter in the arguments as the source declares them. A member is an attribute, or an item of a dict.
-fn members<'py>(signature: &Signature, declared: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
-    let member = |Param { name, .. }: &Param| {
-        let mut path = name.split('.');
-        let root = path.next().and_then(|root| signature.declared.iter().position(|declared| declared.name == root));
-        let found = path.try_fold(declared.get_item(root.unwrap_or(usize::MAX))?, |outer, member| {
-            if outer.is_instance_of::<PyDict>() { outer.get_item(member) } else { outer.getattr(member) }
-        });
-        found.map_err(|cause| PyTypeError::new_err(format!("`{}` needs `{name}`: {cause}", signature.name)))
-    };
-    PyTuple::new(declared.py(), signature.params.iter().map(member).collect::<PyResult<Vec<_>>>()?)
 }
 
 fn to_python<'py>(py: Python<'py>, returns: &Returns, results: &Results) -> PyResult<Bound<'py, PyAny>> {

@@ -3,14 +3,18 @@
 //! Invariant: this crate only converts. What a kernel accepts is decided by the loader, apart from what only Python has:
 //! keywords, numbers of no fixed width, and arrays that are strided, byte-swapped or another library's.
 
+mod arguments;
 mod array;
 mod bundle;
 mod device;
+mod differentiable;
 mod dlpack;
 mod error;
 mod gil;
+mod gradients;
 mod kernel;
 mod ndarray;
+mod recording;
 mod value;
 
 /// The native part of `qdc`.
@@ -19,7 +23,8 @@ mod value;
 mod _native {
     #[pymodule_export]
     use crate::{
-        array::Array, array::Field, bundle::Bundle, bundle::devices, error::BundleError, error::DeviceError,
-        error::KernelError, kernel::Kernel,
+        array::Array, array::Field, bundle::Bundle, bundle::devices, differentiable::Differentiable,
+        error::BundleError, error::DeviceError, error::GradientError, error::KernelError, kernel::Kernel,
+        recording::Recording,
     };
 }

@@ -13,11 +13,13 @@ import qdc
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(tmp_path_factory, gradient_bundle):
     folder = shutil.copytree(Path(__file__).with_name("stubs"), tmp_path_factory.mktemp("stubs"), dirs_exist_ok=True)
     for name in "scene", "awkward":
         compiler.run("build", folder / f"{name}.qd.py", "-o", folder / f"{name}.qdb", "--target", "cpu")
         compiler.run("bindings", folder / f"{name}.qdb", folder / f"{name}.pyi")
+    shutil.copy(gradient_bundle("--debug"), folder / "gradients.qdb")
+    compiler.run("bindings", folder / "gradients.qdb", folder / "gradients.pyi")
     return folder
 
 
@@ -27,7 +29,7 @@ def python(folder, *arguments):
 
 
 def test_mypy_accepts_the_right_calls_and_finds_each_wrong_one(project):
-    python(project, "-m", "mypy", "--strict", "scene.pyi", "awkward.pyi", "right.py", "wrong.py")
+    python(project, "-m", "mypy", "--strict", "scene.pyi", "awkward.pyi", "gradients.pyi", "right.py", "wrong.py")
 
 
 def test_what_mypy_accepts_runs(project):

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import qdc
+import qdc.autograd
 import torch
 
 
@@ -157,3 +158,114 @@ def test_qdc_does_not_import_torch_and_a_view_may_last_until_exit(bundle):
         "import sys, qdc; m = qdc.load(sys.argv[1]); assert 'torch' not in sys.modules; v = m.grid.to_torch(copy=False)"
     )
     subprocess.run([sys.executable, "-c", script, bundle], check=True)
+
+
+def doubles(*shape):
+    return torch.rand(shape, dtype=torch.float64, generator=torch.Generator().manual_seed(sum(shape))).requires_grad_()
+
+
+def blank(*shape):
+    return torch.zeros(shape, dtype=torch.float64)
+
+
+def test_a_tape_gives_tensors_their_gradients_as_quadrants_does(g):
+    w, x, y, loss = doubles(3, 2), doubles(2), blank(3).requires_grad_(), doubles()
+    with qdc.Tape(loss):
+        g.layer(w, x, y, 0.5)
+        g.total(y, loss)
+    expected = (w @ x + 0.5).square().sum()
+    torch.testing.assert_close((loss, w.grad, x.grad), (expected, *torch.autograd.grad(expected, (w, x))))
+
+
+def test_an_adjoint_is_called_by_hand_on_tensors(g):
+    x, y = doubles(3), blank(3).requires_grad_()
+    g.filtered(x, y)
+    y.grad.fill_(1)
+    g.filtered.grad(x, y)
+    torch.testing.assert_close(x.grad, 4 * x**3)
+
+
+def test_a_tape_refuses_a_tensor_whose_gradient_would_stop_there(g):
+    with pytest.raises(TypeError, match="`x` of `total` .*qdc.autograd.function"), qdc.Tape(g.loss):
+        g.total(2 * doubles(3), g.loss)
+
+
+def test_a_tape_refuses_a_tensor_whose_memory_has_moved(g):
+    x = blank(3)
+    with pytest.raises(TypeError, match="`x` of `total` has been resized or moved"), qdc.Tape(g.loss):
+        g.total(x, g.loss)
+        x.resize_(1 << 20)
+
+
+def test_a_tape_refuses_a_tensor_whose_gradient_was_replaced(g):
+    x = doubles(3)
+    with pytest.raises(qdc.GradientError, match="`x` of `total` has been given another `grad`"), qdc.Tape(g.loss):
+        g.total(x, g.loss)
+        x.grad = None
+
+
+def pulled(m):
+    pull = qdc.autograd.function(m.pull)
+    return lambda length, energy: pull({"spring": {"length": length, "energy": energy}, "stiffness": 2})
+
+
+def rolled_out(m):
+    rollout = qdc.autograd.function(m.rollout, inputs=[m.start, m.thrust], outputs=[m.loss])
+    return lambda start, thrust: rollout(start, thrust, steps=3)[0] * rollout(2 * start, thrust)[0]
+
+
+def filtered_twice(m):
+    filtered = qdc.autograd.function(m.filtered)
+    return lambda x: filtered(filtered(x, blank(3)), blank(3))
+
+
+MASK = torch.tensor([0, 1, 2], dtype=torch.int32)
+FUNCTIONS = {
+    "output": (lambda m: qdc.autograd.function(m.layer), lambda: (doubles(2, 3).T, doubles(2), doubles(3), 0.5)),
+    "in place": (lambda m: qdc.autograd.function(m.stretch), lambda: (doubles(3), doubles(3), MASK)),
+    "one tensor twice": (lambda m: lambda x: qdc.autograd.function(m.stretch)(x, x, MASK), lambda: (doubles(3),)),
+    "members": (pulled, lambda: (doubles(2), doubles(2))),
+    "fields": (rolled_out, lambda: (doubles(3), doubles(8))),
+    "private field": (filtered_twice, lambda: (doubles(3),)),
+}
+
+
+@pytest.mark.parametrize(("make", "arguments"), FUNCTIONS.values(), ids=FUNCTIONS)
+def test_a_function_passes_gradcheck(g, make, arguments):
+    assert torch.autograd.gradcheck(make(g), arguments())
+
+
+def test_a_function_changes_no_argument_and_backward_no_field(g):
+    x, by = doubles(3), doubles(3)
+    stretched = qdc.autograd.function(g.stretch)(x, by, MASK)
+    torch.testing.assert_close(stretched, torch.stack([3 * x[0] + by[0] ** 2, x[1] + by[1] ** 3, x[2]]))
+    assert torch.equal(x, doubles(3))
+
+    loss, launches = qdc.autograd.function(g.rollout, inputs=[g.start, g.thrust], outputs=[g.loss])(x, doubles(8), 1)
+    g.thrust.fill(7)
+    loss.backward()
+    torch.testing.assert_close(x.grad, 2 * x * doubles(8)[0] ** 2)
+    assert (launches, g.thrust[0]) == (3, 7)
+
+
+def test_autograd_notices_a_change_to_what_a_function_needs(g):
+    w = blank(3, 2)
+    y = qdc.autograd.function(g.layer)(w, doubles(2), blank(3), 1)
+    w += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
+
+def test_a_function_refuses_what_would_lose_a_gradient(gradient_bundle):
+    m, other = qdc.load(gradient_bundle()), qdc.load(gradient_bundle())
+    layer = qdc.autograd.function(m.layer)
+    with pytest.raises(qdc.GradientError, match="`square_in_place` has no gradient"):
+        qdc.autograd.function(m.square_in_place)
+    with pytest.raises(TypeError, match="Field start.* is not a field of the module that has `begin`"):
+        qdc.autograd.function(m.begin, inputs=[other.start])
+    with pytest.raises(TypeError, match="argument `bias` of `layer` requires a gradient"):
+        layer(blank(1, 1), blank(1), blank(1), doubles())
+    with pytest.raises(TypeError, match="argument `x` of `layer` must be a tensor, but has type ndarray"):
+        layer(blank(1, 1), np.zeros(1), blank(1), 0)
+    with pytest.raises(qdc.GradientError, match="autograd cannot be used in the block of a tape"), qdc.Tape(m.loss):
+        layer(blank(1, 1), blank(1), blank(1), 0)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdc import _native
 from qdc._module import Device, Module
-from qdc._native import Array, BundleError, DeviceError, Field, Kernel, KernelError
+from qdc._native import Array, BundleError, DeviceError, Field, GradientError, Kernel, KernelError
 from qdc._structs import Struct, StructField
+from qdc._tape import Tape
 
 __all__ = [
-    "Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "Kernel", "KernelError", "Module", "Struct",
-    "StructField", "devices", "load",
+    "Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "GradientError", "Kernel", "KernelError",
+    "Module", "Struct", "StructField", "Tape", "devices", "load",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

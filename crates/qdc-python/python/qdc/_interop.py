@@ -1,6 +1,6 @@
 """What the native module leaves to Python when it exchanges arrays with another library.
 
-Invariant: torch is imported only by `to_torch`, and a tensor is never read as other than the numbers that it shows.
+Invariant: only `to_torch` imports torch, and a tensor is never read as other than the numbers that it shows.
 """
 
 import sys
@@ -31,7 +31,10 @@ def capsule_of(producer: Any, version: tuple[int, int], stream: int | None, writ
         raise BufferError("it is lazily negated; `resolve_neg()` makes a copy that is not")
     if producer.requires_grad:
         if torch.is_grad_enabled():
-            raise BufferError("it requires a gradient, which would not flow through the kernel; pass its `detach()`")
+            raise BufferError(
+                "it requires a gradient, which would not flow through the kernel; "
+                "pass its `detach()`, or use `qdc.autograd.function`"
+            )
         producer = producer.detach()
     if written and not producer.is_inference():
         # As any operation in place does, so that autograd notices if it had saved the old values.
@@ -47,6 +50,30 @@ def _ask(producer: Any, version: tuple[int, int], stream: int | None, written: b
         return producer.__dlpack__(stream=stream, max_version=version, copy=False if written else None)
     except TypeError:  # It is from before version 1.
         return producer.__dlpack__(stream=stream)
+
+
+def gradient_of(array: Any) -> Any:
+    """Its `grad`, or `None`. As under Quadrants, a tensor that requires one is given zeros."""
+    torch = _torch_of(array)
+    if torch is None:
+        return getattr(array, "grad", None)
+    if not array.is_leaf and torch.is_grad_enabled():
+        # `capsule_of` will refuse the array itself, and say why.
+        return array
+    if array.requires_grad and array.grad is None:
+        array.grad = torch.zeros_like(array)
+    return array.grad
+
+
+def unwatched(array: Any) -> Any:
+    """A tensor as an adjoint's argument, which gets its gradient with no help from autograd.
+
+    One that autograd has computed stays as it is, since the gradient would go no further back.
+    """
+    if _torch_of(array) is None or not array.is_leaf:
+        return array
+    gradient_of(array)
+    return array.detach()
 
 
 def on_host(source: Any) -> Any:

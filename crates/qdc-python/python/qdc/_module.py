@@ -38,26 +38,32 @@ class Module:
         """Wait for every launch so far. On the CPU, a launch has already finished when it returns."""
         self.__bundle.sync()
 
-    @overload
-    def zeros(self, shape: int, dtype: type[_Scalar]) -> Array[tuple[int], _Scalar]: ...
-    @overload
-    def zeros(self, shape: _Shape, dtype: type[_Scalar]) -> Array[_Shape, _Scalar]: ...
-    @overload
-    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike) -> Array[Any, Any]: ...
-    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike) -> Array[Any, Any]:
-        """Make an array on the device. The axes of a vector or matrix element come last in `shape`."""
-        return self.__bundle.zeros(np.atleast_1d(shape).tolist(), np.dtype(dtype))
+    def clear_gradients(self) -> None:
+        """Zero the `grad` of every field, exported or not."""
+        self.__bundle.clear_gradients()
 
     @overload
-    def array(self, source: np.ndarray[_Shape, np.dtype[_Scalar]], dtype: None = None) -> Array[_Shape, _Scalar]: ...
+    def zeros(self, shape: int, dtype: type[_Scalar], *, needs_grad: bool = False) -> Array[tuple[int], _Scalar]: ...
     @overload
-    def array(self, source: object, dtype: type[_Scalar]) -> Array[Any, _Scalar]: ...
+    def zeros(self, shape: _Shape, dtype: type[_Scalar], *, needs_grad: bool = False) -> Array[_Shape, _Scalar]: ...
     @overload
-    def array(self, source: object, dtype: npt.DTypeLike | None = None) -> Array[Any, Any]: ...
-    def array(self, source: object, dtype: npt.DTypeLike | None = None) -> Array[Any, Any]:
+    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike, *, needs_grad: bool = False) -> Array: ...
+    def zeros(self, shape: int | Sequence[int], dtype: npt.DTypeLike, *, needs_grad: bool = False) -> Array:
+        """Make an array on the device. The axes of a vector or matrix element come last in `shape`."""
+        return self.__bundle.zeros(np.atleast_1d(shape).tolist(), np.dtype(dtype), needs_grad)
+
+    @overload
+    def array(
+        self, source: np.ndarray[_Shape, np.dtype[_Scalar]], dtype: None = None, *, needs_grad: bool = False
+    ) -> Array[_Shape, _Scalar]: ...
+    @overload
+    def array(self, source: object, dtype: type[_Scalar], *, needs_grad: bool = False) -> Array[Any, _Scalar]: ...
+    @overload
+    def array(self, source: object, dtype: npt.DTypeLike | None = None, *, needs_grad: bool = False) -> Array: ...
+    def array(self, source: object, dtype: npt.DTypeLike | None = None, *, needs_grad: bool = False) -> Array:
         """Make an array on the device that holds a copy of `source`: an array, a tensor or nested sequences."""
         contents = np.asarray(on_host(source), dtype)
-        array = Module.zeros(self, contents.shape, contents.dtype)
+        array = Module.zeros(self, contents.shape, contents.dtype, needs_grad=needs_grad)
         array.from_numpy(contents)
         return array
 

@@ -6,15 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 
 def nest(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """`[("a.b", 1)]` gives `{"a": {"b": 1}}`. But if `a` is itself a member, as of `a.grad`, `b` is its attribute."""
+    """`[("a.b", 1)]` gives `{"a": {"b": 1}}`."""
     tree: dict[str, Any] = {}
-    seen: dict[str, Any] = {}
     for path, member in members:
         *outer, name = path.split(".")
-        seen[path] = member
-        if ".".join(outer) in seen:
-            setattr(seen[".".join(outer)], name, member)
-            continue
         branch = tree
         for step in outer:
             branch = branch.setdefault(step, {})
@@ -47,13 +42,25 @@ class StructField:
 
     if TYPE_CHECKING:
         shape: tuple[int, ...]
+        grad: Any
+        dual: Any
     else:
 
         def __getattr__(self, name):
-            # Not a property, which would hide a member called `shape`.
+            # Not properties, which would hide members of the same names.
             if name == "shape":
                 return next(iter(vars(self).values())).shape
+            if name in ("grad", "dual"):
+                return _shadow(self, name)
             raise AttributeError(f"this field's structs have no member {name!r}")
+
+    def has_grad(self) -> bool:
+        """Say whether any member has a `grad`."""
+        return _shadow(self, "grad") is not None
+
+    def has_dual(self) -> bool:
+        """Say whether any member has a `dual`."""
+        return _shadow(self, "dual") is not None
 
     def to_numpy(self, *, copy: bool | None = True) -> dict[str, Any]:
         """Return each member's `to_numpy`."""
@@ -90,3 +97,11 @@ class StructField:
 
     def __repr__(self) -> str:
         return f"<qdc.StructField: {', '.join(vars(self))}>"
+
+
+def _shadow(field: Any, kind: str) -> Any:
+    """Its `grad` or its `dual`, or `None`. That of a `StructField` has only the members that have one."""
+    if not isinstance(field, StructField):
+        return getattr(field, kind)
+    shadows = {name: shadow for name, member in vars(field).items() if (shadow := _shadow(member, kind)) is not None}
+    return StructField(shadows) if shadows else None

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
+use qdc_loader::Module;
 
 use crate::device::Device;
 use crate::dlpack::Request;
@@ -26,25 +27,39 @@ pub(crate) struct Array {
     field_name: Option<String>,
     /// The indices of its first element.
     first: Vec<i32>,
+    /// The array that holds its gradient, or `None`.
+    #[pyo3(get)]
+    grad: Option<Py<Array>>,
+    /// The field that holds its tangent, or `None`.
+    #[pyo3(get)]
+    dual: Option<Py<Array>>,
+    /// The one that made it, if it has a gradient and so may be the loss of a tape.
+    pub(crate) module: Option<Module>,
 }
 
 /// An array that a module's kernels use by name. It starts as zeros.
-#[pyclass(module = "qdc", frozen, dict, extends = Array)]
+#[pyclass(module = "qdc", frozen, extends = Array)]
 pub(crate) struct Field;
 
 impl Field {
     pub(crate) fn wrap<'py>(
         py: Python<'py>,
         field: &qdc_loader::Field,
-        device: Arc<Device>,
-    ) -> PyResult<Bound<'py, Self>> {
+        module: &Module,
+        device: &Arc<Device>,
+    ) -> PyResult<Bound<'py, Array>> {
+        let wrap = |shadow| Self::wrap(py, shadow, module, device).map(Bound::unbind);
         let array = Array {
-            array: (**field).clone(),
-            device,
             field_name: Some(field.name().to_owned()),
             first: field.offset().to_vec(),
+            dual: field.dual().ok().map(wrap).transpose()?,
+            ..Array::new((**field).clone(), device.clone())
         };
-        Bound::new(py, PyClassInitializer::from(array).add_subclass(Self))
+        let array = match field.grad() {
+            Ok(gradient) => array.with_gradient(wrap(gradient)?, module),
+            Err(_) => array,
+        };
+        Bound::new(py, PyClassInitializer::from(array).add_subclass(Self)).map(Bound::into_super)
     }
 }
 
@@ -67,6 +82,16 @@ impl Array {
     #[getter]
     fn dtype<'py>(&self, py: Python<'py>) -> Bound<'py, numpy::PyArrayDescr> {
         ndarray::dtype_of(py, self.array.element().scalar)
+    }
+
+    /// Say whether it has a `grad`.
+    fn has_grad(&self) -> bool {
+        self.grad.is_some()
+    }
+
+    /// Say whether it has a `dual`.
+    fn has_dual(&self) -> bool {
+        self.dual.is_some()
     }
 
     /// Return a NumPy array of shape `shape + element_shape`.
@@ -183,7 +208,19 @@ impl Array {
 
 impl Array {
     pub(crate) fn new(array: qdc_loader::Array, device: Arc<Device>) -> Self {
-        Self { first: vec![0; array.shape().len()], array, device, field_name: None }
+        Self {
+            first: vec![0; array.shape().len()],
+            array,
+            device,
+            field_name: None,
+            grad: None,
+            dual: None,
+            module: None,
+        }
+    }
+
+    pub(crate) fn with_gradient(self, gradient: Py<Self>, module: &Module) -> Self {
+        Self { grad: Some(gradient), module: Some(module.clone()), ..self }
     }
 
     pub(crate) fn read(&self, py: Python<'_>, offset: usize, target: &mut [u8]) -> PyResult<()> {

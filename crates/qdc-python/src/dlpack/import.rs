@@ -74,6 +74,11 @@ impl Tensor {
         Ok(Self { scalar, shape, address, is_on_gpu, size, writable: flags & READ_ONLY == 0, _owner: owner })
     }
 
+    /// Its address, and its size in bytes.
+    pub(crate) fn span(&self) -> (usize, usize) {
+        (self.address, self.size)
+    }
+
     /// # Safety
     ///
     /// The tensor must live until the kernel that is given the argument has finished.

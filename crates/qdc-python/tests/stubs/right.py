@@ -9,6 +9,7 @@ import qdc
 
 if TYPE_CHECKING:
     import awkward
+    import gradients
     import scene
 
 Vector = np.ndarray[tuple[int], np.dtype[np.float32]]
@@ -48,6 +49,15 @@ assert assert_type(odd.sync(3), int) == odd.ordered(self=2) == 3
 assert assert_type(odd.np({"class": 1, 'a "b"': 2, "int": 3, "typing": 4, "fill": 5}).int, int) == 3
 odd.tuple(np.zeros(1, np.bool_), {"Module": 1})
 assert odd.zeros.shape == odd.property.shape == (2,) and odd.qdc.fill.shape == (1,) and odd.größe() == 1.5
+
+g = cast("gradients.Module", qdc.load("gradients.qdb"))
+g.start.fill(1)
+with qdc.Tape(loss=g.loss, validation=True):
+    assert assert_type(g.rollout(steps=0), int) == 2
+line = g.zeros(3, np.float64, needs_grad=True)
+g.total.grad(line, g.loss)
+g.beads.mass.grad.fill(0)
+assert (g.start.grad[0], line.grad[0], g.layer_grad()) == (2, 1, 7)
 
 # With no stub, any export is allowed.
 assert qdc.load("scene.qdb").settle(1) == 100

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import cast
 
+import gradients
 import numpy as np
 import numpy.typing as npt
 import qdc
@@ -40,3 +41,9 @@ body.tag = 1  # type: ignore[misc]
 text: str = body.spin.rate  # type: ignore[assignment]
 qdc.load("scene.qdb").sync(1)  # type: ignore[call-arg]
 extents: scene.Extents = {"row": 5}  # type: ignore[typeddict-unknown-key]
+
+g = cast(gradients.Module, qdc.load("gradients.qdb"))
+g.step.grad(0.5)  # type: ignore[arg-type]
+g.tally.grad()  # type: ignore[attr-defined]
+g.square_in_place.checked()  # type: ignore[attr-defined]
+g.total.grad(g.start.grad, g.start.grad)  # type: ignore[arg-type]
