@@ -6,9 +6,11 @@
 mod bindings;
 mod build;
 mod cache;
+mod call;
 mod check;
 mod completions;
 mod devices;
+mod gradcheck;
 mod init;
 mod inspect;
 mod report;
@@ -35,6 +37,8 @@ enum Command {
     Check(Diagnosed<check::Args>),
     /// Run one entry of a module or a bundle
     Run(Diagnosed<run::Args>),
+    /// Compare an entry's gradient with finite differences
+    Gradcheck(Diagnosed<gradcheck::Args>),
     /// Show what a bundle holds
     Inspect(inspect::Args),
     /// Write a bundle's typed interface for C or Python
@@ -64,7 +68,8 @@ impl Command {
         match self {
             Self::Build(Diagnosed { message_format, .. })
             | Self::Check(Diagnosed { message_format, .. })
-            | Self::Run(Diagnosed { message_format, .. }) => *message_format,
+            | Self::Run(Diagnosed { message_format, .. })
+            | Self::Gradcheck(Diagnosed { message_format, .. }) => *message_format,
             _ => MessageFormat::Human,
         }
     }
@@ -80,6 +85,7 @@ pub fn main() -> ExitCode {
             Command::Build(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Check(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Run(Diagnosed { args, .. }) => args.run(&mut reporter),
+            Command::Gradcheck(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Inspect(args) => args.run(&mut reporter),
             Command::Bindings(args) => args.run(),
             Command::Devices(args) => args.run(),

@@ -131,11 +131,10 @@ def test_json_covers_faults_outside_the_module(arguments, code, files):
     assert (error["code"], [label["file"] for label in error["labels"]]) == (code, files)
 
 
-def test_json_covers_a_panic():
-    """With too little address space for the compiler's stack, it panics."""
+def test_json_covers_a_lack_of_address_space():
     command = ["sh", "-c", 'ulimit -v 900000; exec "$@"', "sh", QDC, "check", "sim.qd.py", "--message-format=json"]
     error = json.loads(subprocess.run(command, capture_output=True).stderr)
-    assert error["code"] == "internal" and "report" in error["help"]
+    assert error["code"] == "no-threads" and "ulimit -v" in error["help"]
 
 
 def test_a_build_does_not_overwrite_its_source():
@@ -281,3 +280,56 @@ def test_a_fault_far_along_a_line_is_still_reported(tmp_path):
     source.write_text(f"import quadrants as qd\n@qd.kernel\ndef k():\n    x = len('{'a' * 70_000}') + missing\n")
     with pytest.raises(RuntimeError, match=r"`missing` is not defined.*table.qd.py:4"):
         compiler.run("check", source)
+
+
+GRADIENTS = """\
+import quadrants as qd
+
+Grid = qd.types.NDArray[qd.f32, 2]
+state = qd.field(qd.f32, shape=2, needs_grad=True)
+
+
+@qd.kernel
+def multiply(a: Grid, b: Grid, y: Grid):
+    for I in qd.grouped(y):
+        y[I] = a[I] * b[I]
+
+
+@qd.kernel
+def square():
+    for i in state:
+        state[i] *= state[i]
+"""
+
+
+def run_gradient(entry, *arguments, status=0):
+    with open("grad.qd.py", "w") as file:
+        file.write(GRADIENTS)
+    return qdc("run", "grad.qd.py", entry, *arguments, status=status)
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_a_gradient_that_is_not_given_is_zeros_and_an_array_passed_twice_has_one(arch):
+    np.save("seed.npy", np.full_like(X, 3))
+    arguments = ["a=x.npy", "b=x.npy", "y=y.npy", "y.grad=seed.npy", "--grad", "multiply", "--arch", arch]
+    run_gradient("multiply.grad", *arguments, "--out", "out")
+    assert np.load("out/a.grad.npy").tolist() == np.load("out/b.grad.npy").tolist() == (6 * X).tolist()
+    assert not np.load("out/y.grad.npy").any()
+
+
+def test_a_gradient_needs_the_shape_of_its_array():
+    np.save("seed.npy", X.T)
+    arguments = ["a=x.npy", "b=x.npy", "y=y.npy", "y.grad=seed.npy", "--grad", "multiply", "--arch", "interp"]
+    assert "`y.grad` needs the shape of its array, [2, 3]" in run_gradient("multiply.grad", *arguments, status=1).stderr
+
+
+@pytest.mark.parametrize("arch", ARCHES)
+def test_running_a_gradient_that_is_missing_gives_the_reason(arch):
+    assert "--grad multiply" in run_gradient("multiply.grad", "--arch", arch, status=1).stderr
+    error = run_gradient("square.grad", "--arch", arch, status=1).stderr.partition("error[no-gradient]")[2]
+    assert "`square` has no gradient" in error and "grad.qd.py:16" in error
+
+
+def test_the_twins_of_a_debug_build_are_hidden():
+    stderr = run_gradient("multiply.checked", "--debug", "--grad", "multiply", "--arch", "interp", status=1).stderr
+    assert "there are: multiply, multiply.grad, square\n" in stderr

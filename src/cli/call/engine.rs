@@ -1,20 +1,40 @@
 //! The two ways to make a call: through the loader, as a user's program does, or on the interpreter.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
-use qdc_bundle::{Bundle, Family, Field, Index, ParamKind, Signature, Solution};
+use qdc_bundle::{Bundle, CHECKED, Family, Field, GRAD, Index, ParamKind, Signature, Solution};
 use qdc_loader::{Arg, Options};
 
-use super::arguments::Call;
+use super::arguments::{Call, gradient_help};
 use super::tensor::{Tensor, full_shape};
-use crate::cli::report::{self, Outcome, failure};
+use crate::cli::report::{Outcome, failure};
 use crate::diagnostic::Diagnostic;
 use crate::driver::Compilation;
 use crate::interp::{self, Argument, Array, Fault, Host};
 use crate::ir::{self, Scalar};
 
-pub enum Engine {
-    Loader { module: qdc_loader::Module, fields: Vec<Field> },
-    Interpreter { module: ir::Module, compilation: Box<Compilation>, solution: Solution },
+/// Takes what kernels print.
+pub type Printer = fn(&str);
+
+pub struct Engine {
+    signatures: Vec<Signature>,
+    /// As in [`Index`].
+    without_gradient: BTreeMap<String, String>,
+    fields: Vec<Field>,
+    runner: Runner,
+}
+
+enum Runner {
+    Loader(qdc_loader::Module),
+    Interpreter(Box<Interpreter>),
+}
+
+struct Interpreter {
+    module: ir::Module,
+    compilation: Compilation,
+    solution: Solution,
+    printer: Printer,
 }
 
 fn refusal(error: impl Into<qdc_loader::Error>) -> Box<Diagnostic> {
@@ -24,20 +44,28 @@ fn refusal(error: impl Into<qdc_loader::Error>) -> Box<Diagnostic> {
 
 impl Engine {
     /// With no `family`, the loader chooses.
-    pub fn load(file: &[u8], family: Option<Family>, extents: &[(String, usize)]) -> Outcome<Self> {
+    pub fn load(file: &[u8], family: Option<Family>, extents: &[(String, usize)], printer: Printer) -> Outcome<Self> {
         let options = match family {
             Some(family) => Options::new().arch(family.name().parse::<qdc_loader::Arch>().map_err(refusal)?),
             None => Options::new(),
         };
-        let options = extents.iter().fold(options, |options, (name, value)| options.extent(name, *value));
-        let Index { formulas, mut fields, .. } = Bundle::parse(file).map_err(refusal)?.into_index();
+        let options =
+            extents.iter().fold(options.printer(printer), |options, (name, value)| options.extent(name, *value));
+        let Index { formulas, mut fields, entries, without_gradient, .. } =
+            Bundle::parse(file).map_err(refusal)?.into_index();
         Solution::new(&formulas, extents, &mut fields).map_err(|fault| failure("bad-extent", fault))?;
         // SAFETY: the user has asked for this code to be run.
         let module = unsafe { qdc_loader::Module::from_bytes_with(file, &options) }.map_err(refusal)?;
-        Ok(Self::Loader { module, fields })
+        let signatures = entries.into_iter().map(|entry| entry.signature).collect();
+        Ok(Self { signatures, without_gradient, fields, runner: Runner::Loader(module) })
     }
 
-    pub fn interpreter(module: ir::Module, mut compilation: Compilation, extents: &[(String, usize)]) -> Outcome<Self> {
+    pub fn interpreter(
+        module: ir::Module,
+        mut compilation: Compilation,
+        extents: &[(String, usize)],
+        printer: Printer,
+    ) -> Outcome<Self> {
         let solution = Solution::new(&compilation.formulas, extents, &mut compilation.fields);
         let solution = solution.map_err(|fault| failure("bad-extent", fault))?;
         for Field { name, element, shape, .. } in &compilation.fields {
@@ -45,41 +73,39 @@ impl Engine {
             let refuse = |_| failure("cannot-run", format!("cannot allocate {size} bytes for field `{name}`"));
             Vec::<u8>::new().try_reserve_exact(size).map_err(refuse)?;
         }
-        Ok(Self::Interpreter { module, compilation: compilation.into(), solution })
+        Ok(Self {
+            signatures: compilation.entries.iter().map(|entry| entry.signature.clone()).collect(),
+            without_gradient: compilation.without_gradient.clone(),
+            fields: compilation.fields.clone(),
+            runner: Runner::Interpreter(Interpreter { module, compilation, solution, printer }.into()),
+        })
     }
 
-    pub fn signature(&self, name: &str) -> Outcome<Signature> {
-        let all = match self {
-            Self::Loader { module, .. } => module.entries().map(|entry| entry.signature().clone()).collect_vec(),
-            Self::Interpreter { compilation, .. } => {
-                compilation.entries.iter().map(|entry| entry.signature.clone()).collect()
+    pub fn signature(&self, name: &str) -> Outcome<&Signature> {
+        let public = || self.signatures.iter().filter(|signature| !signature.name.ends_with(CHECKED));
+        let named = |name: &str| public().find(|signature| signature.name == name);
+        named(name).ok_or_else(|| match name.strip_suffix(GRAD).filter(|&entry| named(entry).is_some()) {
+            Some(entry) if let Some(reason) = self.without_gradient.get(entry) => failure("no-gradient", reason),
+            Some(entry) if !entry.ends_with(GRAD) => {
+                let reason = format!("`{entry}` has no gradient: it uses no array that has a `grad`");
+                Diagnostic::error("no-gradient", reason).help(gradient_help(entry)).into()
             }
-        };
-        let names = all.iter().map(|signature| &signature.name).join(", ");
-        let found = all.into_iter().find(|signature| signature.name == name);
-        found.ok_or_else(|| failure("no-such-entry", format!("there is no entry `{name}`; there are: {names}")))
-    }
-
-    pub fn fields(&self) -> Vec<Field> {
-        match self {
-            Self::Loader { fields, .. } => fields.clone(),
-            Self::Interpreter { compilation, .. } => compilation.fields.clone(),
-        }
-    }
-
-    /// Returns the results, and leaves in `call` its arrays and, if they are wanted, the exported fields.
-    pub fn call(&self, signature: &Signature, call: &mut Call, wants_fields: bool) -> Outcome<Vec<Tensor>> {
-        for (field, contents) in
-            self.fields().iter().zip(&mut call.fields).filter(|(field, _)| field.exported && wants_fields)
-        {
-            contents
-                .get_or_insert_with(|| Tensor::zeros(field.element.scalar, full_shape(&field.shape, &field.element)));
-        }
-        match self {
-            Self::Loader { module, fields } => launch(module, fields, signature, call).map_err(refusal),
-            Self::Interpreter { module, compilation, solution } => {
-                interpret(module, compilation, solution, signature, call)
+            _ => {
+                let names = public().map(|signature| &signature.name).join(", ");
+                failure("no-such-entry", format!("there is no entry `{name}`; there are: {names}"))
             }
+        })
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// Returns the results, and leaves in `call` the new contents of its arrays and fields.
+    pub fn call(&self, signature: &Signature, call: &mut Call) -> Outcome<Vec<Tensor>> {
+        match &self.runner {
+            Runner::Loader(module) => launch(module, &self.fields, signature, call).map_err(refusal),
+            Runner::Interpreter(interpreter) => interpret(interpreter, signature, call),
         }
     }
 }
@@ -90,11 +116,13 @@ fn launch(
     signature: &Signature,
     call: &mut Call,
 ) -> Result<Vec<Tensor>, qdc_loader::Error> {
-    for (field, contents) in fields.iter().zip(&call.fields) {
-        contents.iter().try_for_each(|contents| module.field(&field.name)?.write_bytes(0, contents.bytes()))?;
-    }
+    let kept = fields.iter().zip(&call.fields).filter_map(|(field, &position)| Some((field, position?)));
+    let kept: Vec<_> =
+        kept.map(|(field, position)| module.field(&field.name).map(|it| (it, position))).try_collect()?;
+    kept.iter().try_for_each(|(field, position)| field.write_bytes(0, call.tensors[*position].bytes()))?;
     let memory = call.tensors.iter_mut().map(|tensor| &raw mut *tensor.bytes_mut()).collect_vec();
-    let arg = |(param, &position): (&qdc_bundle::Param, &usize)| {
+    let arg = |param: &qdc_bundle::Param| {
+        let position = call.params[&param.name];
         let (tensor, bytes): (&Tensor, _) = (&call.tensors[position], memory[position]);
         match param.kind {
             ParamKind::Value => Arg::value(tensor.scalar, &tensor.shape, tensor.bytes()),
@@ -104,27 +132,19 @@ fn launch(
             },
         }
     };
-    let (entry, args) =
-        (module.entry(&signature.name)?, signature.params.iter().zip(&call.params).map(arg).collect_vec());
+    let (entry, args) = (module.entry(&signature.name)?, signature.params.iter().map(arg).collect_vec());
     // SAFETY: the user answers for the kernel's indices, as in any program that calls it.
     let results = unsafe { entry.call(&args) }?;
     module.sync()?;
-    for (field, contents) in fields.iter().zip(&mut call.fields) {
-        contents.iter_mut().try_for_each(|contents| module.field(&field.name)?.read_bytes(0, contents.bytes_mut()))?;
-    }
+    kept.iter().try_for_each(|(field, position)| field.read_bytes(0, call.tensors[*position].bytes_mut()))?;
     Ok(results
         .iter()
         .map(|(element, bytes)| Tensor::from_bytes(element.scalar, full_shape(&[], element), bytes))
         .collect())
 }
 
-fn interpret(
-    module: &ir::Module,
-    compilation: &Compilation,
-    solution: &Solution,
-    signature: &Signature,
-    call: &mut Call,
-) -> Outcome<Vec<Tensor>> {
+fn interpret(interpreter: &Interpreter, signature: &Signature, call: &mut Call) -> Outcome<Vec<Tensor>> {
+    let Interpreter { module, compilation, solution, printer } = interpreter;
     let array = |name: &str, scalar: Scalar, width, shape, contents: Option<&Tensor>| {
         let mut array = Array::zeros(format!("`{name}`"), scalar, width, shape);
         contents.inspect(|contents| array.bytes.copy_from_slice(contents.bytes()));
@@ -133,11 +153,12 @@ fn interpret(
     let fields = compilation.fields.iter().zip(&call.fields);
     let mut arrays = fields
         .map(|(Field { name, element, shape, .. }, given)| {
-            array(name, element.scalar, element.width() as u32, shape.clone(), given.as_ref())
+            array(name, element.scalar, element.width() as u32, shape.clone(), given.map(|it| &call.tensors[it]))
         })
         .collect_vec();
     let (mut args, mut homes) = (Vec::new(), vec![None; call.tensors.len()]);
-    for (param, &position) in signature.params.iter().zip(&call.params) {
+    for param in &signature.params {
+        let position = call.params[&param.name];
         let tensor = &call.tensors[position];
         let ParamKind::Array { rank, .. } = param.kind else {
             args.extend(tensor.scalars().map(Argument::Number));
@@ -161,17 +182,13 @@ fn interpret(
         Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
         Fault::Failed(failed) => failure("failed", failed),
     };
-    let mut host = Host {
-        log: &compilation.log,
-        solution,
-        print: &mut |text| _ = report::print(text),
-        stacks: Default::default(),
-    };
+    let mut host =
+        Host { log: &compilation.log, solution, print: &mut |text| printer(text), stacks: Default::default() };
     let mut scalars = &interp::call(module, function, &args, &mut arrays, &mut host).map_err(explain)?[..];
 
-    let fields = call.fields.iter_mut().enumerate().filter_map(|(home, contents)| Some((home, contents.as_mut()?)));
-    let tensors = homes.into_iter().zip(&mut call.tensors).filter_map(|(home, tensor)| Some((home?, tensor)));
-    fields.chain(tensors).for_each(|(home, tensor)| tensor.bytes_mut().copy_from_slice(&arrays[home].bytes));
+    let fields = call.fields.iter().enumerate().filter_map(|(home, &position)| Some((home, position?)));
+    let params = homes.into_iter().enumerate().filter_map(|(position, home)| Some((home?, position)));
+    fields.chain(params).for_each(|(home, at)| call.tensors[at].bytes_mut().copy_from_slice(&arrays[home].bytes));
     let result = |element: &qdc_bundle::Element| {
         Tensor::from_scalars(element, scalars.split_off(..element.width()).expect("the kernel gives every result"))
     };

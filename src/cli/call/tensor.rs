@@ -1,4 +1,4 @@
-//! The data that `qdc run` passes to a kernel and takes from it.
+//! The data that a command passes to a kernel and takes from it.
 
 use std::fmt;
 
@@ -34,8 +34,13 @@ impl Tensor {
         Self::from_bytes(element.scalar, full_shape(&[], element), &bytes.collect_vec())
     }
 
+    /// How many scalars it holds.
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
     fn size(&self) -> usize {
-        self.shape.iter().product::<usize>() * self.scalar.bytes()
+        self.count() * self.scalar.bytes()
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -49,6 +54,34 @@ impl Tensor {
 
     pub fn scalars(&self) -> impl Iterator<Item = Const> {
         self.bytes().chunks(self.scalar.bytes()).map(|bytes| Const::from_bytes(self.scalar, bytes))
+    }
+
+    pub fn get(&self, at: usize) -> f64 {
+        let size = self.scalar.bytes();
+        Const::from_bytes(self.scalar, &self.bytes()[at * size..][..size]).as_float()
+    }
+
+    /// Returns `value` as it has been rounded.
+    pub fn set(&mut self, at: usize, value: f64) -> f64 {
+        let (size, value) = (self.scalar.bytes(), Const::float(self.scalar, value));
+        self.bytes_mut()[at * size..][..size].copy_from_slice(&value.bits().to_le_bytes()[..size]);
+        value.as_float()
+    }
+
+    /// The positions at which its bits are not those of `other`, which has its type and shape.
+    pub fn differences(&self, other: &Self) -> Vec<usize> {
+        // Most of an array is usually the same, and whole blocks compare quickly.
+        const BLOCK: usize = 64;
+        let size = self.scalar.bytes();
+        let unequal = |ours: &[u8], theirs: &[u8], size| {
+            ours.chunks(size).zip(theirs.chunks(size)).positions(|(ours, theirs)| ours != theirs).collect_vec()
+        };
+        let within = |block: usize| {
+            let bytes = block * BLOCK * size..((block + 1) * BLOCK * size).min(self.size());
+            let own = unequal(&self.bytes()[bytes.clone()], &other.bytes()[bytes], size);
+            own.into_iter().map(move |at| block * BLOCK + at)
+        };
+        unequal(self.bytes(), other.bytes(), BLOCK * size).into_iter().flat_map(within).collect()
     }
 }
 
