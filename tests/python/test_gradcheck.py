@@ -285,6 +285,8 @@ def test_a_step_is_found_for_a_function_that_is(expression, values):
         pytest.param("qd.sqrt(a[i])", [0, 0], id="the end of the domain"),
         pytest.param("a[i] + 1e8", [0.3, 0.6], id="rounding of the output"),
         pytest.param("(a[i] * a[i] + 1e5) - 1e5", [0.3, 0.6], id="rounding inside"),
+        pytest.param("(a[i] + 3e6) - 3e6", [0.25, 0.5], id="rounding that only long steps get past"),
+        pytest.param("a[i] + qd.floor(a[i] * 1024) / 1024", [0.25, 0.5], id="one of many jumps"),
         pytest.param("qd.sin(1e9 * a[i])", [0.3, 0.6], id="finer than a float"),
     ],
 )
@@ -295,6 +297,10 @@ def test_it_cannot_tell_at(expression, values):
 def test_one_kink_among_smooth_elements_is_a_warning():
     done = gradcheck(elementwise("qd.abs(a[i])"), given("a", [1, -1, 0, 2]))
     assert "1 of 4 elements of `a` are inconclusive: at `a[2]`" in done.warnings["inconclusive"]
+
+
+def test_the_jumps_that_a_direction_crosses_do_not_fail_a_gradient():
+    gradcheck(elementwise("a[i] + qd.floor(a[i] * 1e3) / 1e3"), "--shape", "a=300", "--samples", "300", arch="cpu")
 
 
 def test_random_values_are_of_both_signs_unless_the_entry_cannot_take_that():

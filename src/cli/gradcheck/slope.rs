@@ -4,7 +4,7 @@
 //!
 //! Invariant: an estimate's error allows for curvature, for rounding, and for a kink at zero or within the steps.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::objective::Change;
 
@@ -55,11 +55,16 @@ struct Rung {
     behind: Change,
 }
 
+type Side = fn(&Rung) -> Change;
+const SIDES: [Side; 2] = [|rung| rung.ahead, |rung| rung.behind];
+
 /// What three rungs say.
 struct Fit {
     slope: f64,
     /// How far they are from a smooth function, as a slope.
     misfit: f64,
+    /// Whether none of them moves an output.
+    is_flat: bool,
     /// The last of them.
     rung: Rung,
 }
@@ -75,9 +80,7 @@ impl Test {
         for step in usual.iter().take(MAX_STEPS) {
             rungs.push(rung(step));
             let Some(fit) = rungs.last_chunk().and_then(Fit::new) else { continue };
-            // Rounding also makes a function flat, but on both sides alike, and only over short steps.
-            let is_flat_on = |side: fn(&Rung) -> Change| rungs.iter().flatten().all(|rung| side(rung).is_none);
-            if self.claim == 0.0 && fit.rung.is_flat() && (is_flat_on(|it| it.ahead) || is_flat_on(|it| it.behind)) {
+            if self.claim == 0.0 && fit.rung.is_flat() && has_flat_side(&rungs) {
                 return (Verdict::Flat, Estimate { slope: 0.0, error: 0.0 });
             }
             if self.accepts(fit.estimate(0.0)) {
@@ -85,17 +88,31 @@ impl Test {
             }
         }
         rungs.splice(..0, longer[longer.len().saturating_sub(MAX_STEPS)..].iter().map(rung));
-        self.judge(&rungs.array_windows().filter_map(Fit::new).collect_vec())
+        self.judge(&rungs)
     }
 
     fn accepts(&self, Estimate { slope, error }: Estimate) -> bool {
         self.claim.is_finite() && slope.abs() + error <= self.tolerance
     }
 
-    /// `fits` are those of the whole ladder, from the top.
-    fn judge(&self, fits: &[Fit]) -> (Verdict, Estimate) {
+    /// Whether the claim holds to one side, as it does beside a jump. Long steps would take many jumps for a slope.
+    fn holds_on_a_side(&self, rungs: &[Option<Rung>]) -> bool {
+        let holds = |rung: &Option<Rung>, side: Side| {
+            rung.is_some_and(|rung| {
+                let (Change { value, rounding, is_none }, step) = (side(&rung), rung.step);
+                !is_none && self.accepts(Estimate { slope: value / step, error: rounding / step })
+            })
+        };
+        iproduct!(rungs.windows(3), SIDES).any(|(three, side)| three.iter().all(|rung| holds(rung, side)))
+    }
+
+    /// `rungs` are the whole ladder, from the top.
+    fn judge(&self, rungs: &[Option<Rung>]) -> (Verdict, Estimate) {
+        let fits = rungs.array_windows().filter_map(Fit::new).collect_vec();
         // At the shortest steps that move an output, curvature is gone, and what misfit remains is noise.
-        let moving = fits.iter().filter(|fit| !fit.rung.is_flat()).collect_vec();
+        let has_flat_side = has_flat_side(rungs);
+        let moving =
+            fits.iter().filter(|fit| !if has_flat_side { fit.rung.is_flat() } else { fit.is_flat }).collect_vec();
         let shortest = moving.iter().rev().take(NOISE_SAMPLES.min(moving.len().div_ceil(2)));
         let noise = shortest.map(|fit| fit.misfit * fit.rung.step).fold(0.0, f64::max);
         // A long step can pass over a narrow feature, so a short one that contradicts it has the last word.
@@ -112,11 +129,16 @@ impl Test {
         let differs = !self.claim.is_finite() || slope.abs() > self.tolerance + MARGIN * error;
         let verdict = match () {
             () if self.accepts(estimate) => Verdict::Agrees,
-            () if differs && is_resolved => Verdict::Differs,
+            () if differs && is_resolved && !self.holds_on_a_side(rungs) => Verdict::Differs,
             () => Verdict::Inconclusive,
         };
         (verdict, estimate)
     }
+}
+
+/// Rounding also makes a function flat, but on both sides alike, and only over short steps.
+fn has_flat_side(rungs: &[Option<Rung>]) -> bool {
+    SIDES.iter().any(|side| rungs.iter().flatten().all(|rung| side(rung).is_none))
 }
 
 impl Rung {
@@ -140,7 +162,12 @@ impl Fit {
         // Half the gap between them has odd powers, and is left with the size of a kink.
         let [a, b, c] = rungs.map(|it| (it.ahead.value + it.behind.value) / (2.0 * it.step));
         let kink = without(3, without(1, a, b), without(1, b, c));
-        Some(Self { slope, misfit: (slope - rough).abs() + kink.abs(), rung: rungs[2] })
+        Some(Self {
+            slope,
+            misfit: (slope - rough).abs() + kink.abs(),
+            is_flat: rungs.iter().all(Rung::is_flat),
+            rung: rungs[2],
+        })
     }
 
     /// `noise` is how far the function's values may be off.

@@ -22,13 +22,16 @@ impl Survey<'_> {
 
     fn verdict(&self) -> Verdict {
         let whole = self.whole.as_ref().map_or(Verdict::Flat, |it| it.verdict);
-        match () {
-            () if whole == Verdict::Differs || self.count(Verdict::Differs) > 0 => Verdict::Differs,
-            () if whole == Verdict::Agrees || self.count(Verdict::Agrees) > self.count(Verdict::Inconclusive) => {
-                Verdict::Agrees
-            }
-            () if whole == Verdict::Flat && self.count(Verdict::Inconclusive) == 0 => Verdict::Flat,
-            () => Verdict::Inconclusive,
+        let most_agree = self.count(Verdict::Agrees) > self.count(Verdict::Inconclusive);
+        match whole {
+            _ if self.count(Verdict::Differs) > 0 => Verdict::Differs,
+            Verdict::Differs if !most_agree => Verdict::Differs,
+            // A direction may cross so many jumps that they pass for a slope. Only every element can overrule it.
+            Verdict::Differs if self.elements.len() < self.inputs => Verdict::Inconclusive,
+            Verdict::Agrees => Verdict::Agrees,
+            _ if most_agree => Verdict::Agrees,
+            Verdict::Flat if self.count(Verdict::Inconclusive) == 0 => Verdict::Flat,
+            _ => Verdict::Inconclusive,
         }
     }
 
@@ -54,6 +57,9 @@ impl Survey<'_> {
         };
         let checked = match self.elements.len() {
             all if all == self.inputs => format!("all {all}"),
+            some if self.whole.as_ref().is_some_and(|it| it.verdict == Verdict::Inconclusive) => {
+                format!("{some} of {}", self.inputs)
+            }
             some => format!("{some} of {} and a direction", self.inputs),
         };
         [worst, verdict.into(), format!("{:.6e}", it.gradient), difference(it), format!("{:.1e}", it.error()), checked]
