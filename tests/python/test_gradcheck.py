@@ -299,8 +299,16 @@ def test_one_kink_among_smooth_elements_is_a_warning():
     assert "1 of 4 elements of `a` are inconclusive: at `a[2]`" in done.warnings["inconclusive"]
 
 
-def test_the_jumps_that_a_direction_crosses_do_not_fail_a_gradient():
-    gradcheck(elementwise("a[i] + qd.floor(a[i] * 1e3) / 1e3"), "--shape", "a=300", "--samples", "300", arch="cpu")
+def test_the_jumps_that_a_direction_crosses_are_not_taken_for_a_fault():
+    source = elementwise("a[i] + qd.floor(a[i] * 1e3) / 1e3")
+    gradcheck(source, "--shape", "a=300", arch="cpu", error="inconclusive")
+
+
+def test_a_direction_decides_where_a_sum_rounds_each_element_away():
+    source = CUSTOM.replace("b[i] = a[i] * a[i]", "b[0] += a[i] * a[i] + 1").replace("b.grad[i] = 0", "pass")
+    source, flags = source.replace("b.grad[i]", "b.grad[0]"), ["--shape", "a=4000", "--samples", "2", "--wrt", "a"]
+    assert "a (direction)  ok" in gradcheck(source, *flags, arch="cpu").stdout
+    assert wrong(source.replace("2 * a[i]", "2.04 * a[i]"), *flags, arch="cpu")[0] == "a (direction)"
 
 
 def test_random_values_are_of_both_signs_unless_the_entry_cannot_take_that():

@@ -25,7 +25,7 @@ impl Survey<'_> {
         let most_agree = self.count(Verdict::Agrees) > self.count(Verdict::Inconclusive);
         match whole {
             _ if self.count(Verdict::Differs) > 0 => Verdict::Differs,
-            Verdict::Differs if !most_agree => Verdict::Differs,
+            Verdict::Differs if self.count(Verdict::Agrees) == 0 => Verdict::Differs,
             // A direction may cross so many jumps that they pass for a slope. Only every element can overrule it.
             Verdict::Differs if self.elements.len() < self.inputs => Verdict::Inconclusive,
             Verdict::Agrees => Verdict::Agrees,
