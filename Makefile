@@ -8,7 +8,8 @@ DIST = target/dist
 QDC = $(RELEASE_QDC)
 # `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
 C_LIBRARY = $(RELEASE_C_LIBRARY)
-WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky rollout_grad
+WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky rollout_grad \
+	tile_cholesky shared_cholesky
 
 # Not every shell expands the `~` of `PREFIX=~/.local`.
 INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"

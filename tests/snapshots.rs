@@ -20,7 +20,8 @@ fn directive<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 fn compile(path: &Path) -> (Option<Compilation>, String) {
     let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap().to_owned();
     let compile = || {
-        let (options, mut sources) = (frontend::Options { source, ..Default::default() }, Sources::default());
+        let (options, mut sources) =
+            (frontend::Options { source, subgroups: vec![8, 32, 64], ..Default::default() }, Sources::default());
         let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &Disk, &mut sources);
         (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
     };
@@ -66,7 +67,7 @@ fn passes() {
         passes::verify(&module, "the test").unwrap();
         let mut cx =
             Context::new(if directive(&text, "fp") == Some("strict") { FloatMode::Strict } else { FloatMode::Fast });
-        (cx.level, cx.gpu) = (VectorLevel::Avx2, Gpu { subgroup: Some(32), atomic_add: &[] });
+        (cx.level, cx.gpu) = (VectorLevel::Avx2, Gpu { subgroup: Some(32), ..Gpu::default() });
         for name in directive(&text, "passes").unwrap().split_whitespace() {
             Pass::named(name).unwrap().run(&mut module, &mut cx).unwrap();
         }

@@ -18,6 +18,8 @@ pub enum Root {
     Param(Value),
     Field(FieldId),
     Local(Value),
+    /// What a block shares, which no argument can reach.
+    Shared(Value),
     /// Any memory that another function or thread can reach.
     Outside,
 }
@@ -26,6 +28,8 @@ impl Root {
     pub fn may_overlap(self, other: Self) -> bool {
         match (self, other) {
             (Self::Local(_), _) | (_, Self::Local(_)) | (Self::Field(_), Self::Field(_)) => self == other,
+            (Self::Outside, _) | (_, Self::Outside) => true,
+            (Self::Shared(_), _) | (_, Self::Shared(_)) => self == other,
             _ => true,
         }
     }
@@ -47,7 +51,8 @@ impl Roots {
             Op::Field(field) => roots[inst.results[0]] = Some(Root::Field(field)),
             Op::View => roots[inst.results[0]] = Some(Root::Param(inst.results[0])),
             Op::Local => roots[inst.results[0]] = Some(Root::Local(inst.results[0])),
-            Op::Shared | Op::Address => roots[inst.results[0]] = Some(Root::Outside),
+            Op::Shared => roots[inst.results[0]] = Some(Root::Shared(inst.results[0])),
+            Op::Address => roots[inst.results[0]] = Some(Root::Outside),
             Op::Element | Op::Splat | Op::Extract => roots[inst.results[0]] = roots[inst.operands[0]],
             _ => {}
         });

@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
+use crate::ir::ScalarOp::{Add, Max, Min, Mul, Shl, Sub};
 use crate::ir::{Builder, Const, Function, Inst, Op, Region, Value};
 
 /// Tells which op gives a value: in a finished function, or in one that is being emitted.
@@ -17,6 +18,33 @@ pub trait Definer {
             _ => None,
         }
     }
+
+    /// The greatest factor of `number` that is known to divide each of `values`, none of which has wrapped.
+    fn common_factor(&self, values: &[Value], number: u64) -> u64 {
+        factor_within(self, values, number, MAX_FACTOR_DEPTH)
+    }
+}
+
+/// Sums share their terms, so a search with no limit could take for ever.
+const MAX_FACTOR_DEPTH: u32 = 6;
+
+fn factor_within(definer: &(impl Definer + ?Sized), values: &[Value], number: u64, depth: u32) -> u64 {
+    values.iter().fold(number, |number, &value| {
+        let of = |operands: &[Value]| factor_within(definer, operands, number, depth - 1);
+        match definer.definition(value).filter(|_| depth > 0) {
+            Some((Op::Const(constant), _)) => gcd(number, constant.as_int().unsigned_abs() as u64),
+            Some((Op::Scalar(Add | Sub | Min | Max), operands)) => of(operands),
+            Some((Op::Scalar(Mul), &[x, y])) => gcd(number, of(&[x]) * of(&[y])),
+            Some((Op::Scalar(Shl), &[x, y])) if let Some(count) = definer.constant_of(y) => {
+                gcd(number, of(&[x]) << count.as_int().rem_euclid(32))
+            }
+            _ => 1,
+        }
+    })
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 impl Definer for Builder {

@@ -3,11 +3,13 @@
 mod alias;
 mod cost;
 mod definitions;
+mod divergence;
 mod inputs;
 mod uniformity;
 
 pub use alias::{Place, Root, Roots, Subscript};
 pub use cost::cost;
 pub use definitions::{Definer, Definitions, use_counts};
+pub use divergence::{Cause, Divergence, divergences};
 pub use inputs::{Input, inputs};
 pub use uniformity::{Shape, Uniformity};

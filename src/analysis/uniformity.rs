@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Definer, Definitions, Root, Roots};
-use crate::ir::{Effect, Function, Inst, Op, Region, ScalarOp, Value};
+use crate::ir::{Block, Const, Effect, Function, Inst, Op, Position, Region, ScalarOp, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -39,8 +39,17 @@ pub struct Uniformity(SecondaryMap<Value, Option<Shape>>);
 impl Uniformity {
     /// The shapes in `body`, a region of `function`, when `index` counts the lanes. All outside it is uniform.
     pub fn of(function: &Function, body: &Region, index: Value) -> Self {
+        Self::solve(function, body, index, None)
+    }
+
+    /// As [`Self::of`], among `lanes` lanes, a power of two, where the first one's `index` is a multiple of that.
+    pub fn aligned(function: &Function, body: &Region, index: Value, lanes: u32) -> Self {
+        Self::solve(function, body, index, Some(lanes))
+    }
+
+    fn solve(function: &Function, body: &Region, index: Value, lanes: Option<u32>) -> Self {
         let (definitions, roots) = (Definitions::of(function), Roots::of(function));
-        let mut solver = Solver { function, definitions, roots, shapes: Self::default(), changed: true };
+        let mut solver = Solver { function, definitions, roots, index, lanes, shapes: Self::default(), changed: true };
         solver.shapes.0[index] = Some(Shape::Strided(1));
         while std::mem::take(&mut solver.changed) {
             solver.region(body);
@@ -58,13 +67,7 @@ impl Uniformity {
 
     /// Whether lanes may take different paths through an `if` or a loop.
     pub fn diverges(&self, inst: &Inst) -> bool {
-        let deciders = match inst.op {
-            Op::If => &inst.operands[..1],
-            Op::For => &inst.operands[..2],
-            Op::Loop => &inst.regions[0].yields[..1],
-            _ => &[],
-        };
-        !deciders.iter().all(|&value| self.is_uniform(value))
+        !inst.deciders().iter().all(|&value| self.is_uniform(value))
     }
 }
 
@@ -73,6 +76,9 @@ struct Solver<'a> {
     function: &'a Function,
     definitions: Definitions<'a>,
     roots: Roots,
+    index: Value,
+    /// How many there are, if they are aligned.
+    lanes: Option<u32>,
     shapes: Uniformity,
     changed: bool,
 }
@@ -85,7 +91,12 @@ impl Solver<'_> {
                     self.control(inst);
                     continue;
                 }
+                _ if let Op::Cooperate(block) = inst.op => {
+                    self.position(block, inst);
+                    continue;
+                }
                 Effect::Pure => self.pure(inst),
+                _ if self.is_common(inst) => Shape::Uniform,
                 Effect::Reads if self.shapes.is_uniform(inst.operands[0]) => Shape::Uniform,
                 Effect::Allocates if inst.op == Op::Local => Shape::Uniform,
                 Effect::Writes if inst.op == Op::Store && self.are_uniform(&inst.operands) => continue,
@@ -115,6 +126,60 @@ impl Solver<'_> {
             inst.walk(&mut |inst| locals.retain(|local| !inst.results.contains(local)));
         }
         locals.into_iter().for_each(|local| self.join(local, Shape::Varying));
+    }
+
+    /// Whether all the lanes lie in one aligned group of `width`.
+    fn are_within(&self, width: u8) -> bool {
+        self.lanes.is_some_and(|lanes| lanes <= width.into())
+    }
+
+    /// Whether the threads of a block make `inst` give the same to every lane.
+    fn is_common(&self, inst: &Inst) -> bool {
+        let is_uniform = |operand: usize| self.shapes.is_uniform(inst.operands[operand]);
+        match inst.op {
+            Op::Shared => true,
+            Op::Shuffle(width) => is_uniform(0) || is_uniform(1) && self.are_within(width),
+            Op::Vote(width) => self.are_within(width),
+            _ => false,
+        }
+    }
+
+    fn position(&mut self, block: Block, cooperate: &Inst) {
+        let is_known = |position: &Position| position.thread == self.index;
+        let varying = match Position::new(&cooperate.results).filter(is_known) {
+            Some(_) if block.subgroup.is_none_or(|lanes| self.are_within(lanes)) => &[][..],
+            Some(position) => &[position.lanes],
+            None => &cooperate.results,
+        };
+        varying.iter().for_each(|&value| self.join(value, Shape::Varying));
+    }
+
+    /// Whether `value` counts the lanes, from a multiple of their number.
+    fn is_aligned(&self, value: Value, lanes: u32) -> bool {
+        let is_step = |step| {
+            self.shapes.is_uniform(step) && self.definitions.common_factor(&[step], lanes.into()) == u64::from(lanes)
+        };
+        match self.definitions.definition(value) {
+            Some((Op::Scalar(ScalarOp::Add), &[x, y])) => {
+                is_step(y) && self.is_aligned(x, lanes) || is_step(x) && self.is_aligned(y, lanes)
+            }
+            Some((Op::Scalar(ScalarOp::And), &[x, mask])) => {
+                let keeps_lane = |mask: Const| !mask.bits() % u64::from(lanes) == 0;
+                self.definitions.constant_of(mask).is_some_and(keeps_lane) && self.is_aligned(x, lanes)
+            }
+            _ => value == self.index,
+        }
+    }
+
+    /// The stride of some of the bits of an aligned value, whose low ones are the lane and whose others are uniform.
+    fn stride_of_bits(&self, inst: &Inst) -> Option<i64> {
+        let lanes = self.lanes.filter(|&lanes| self.is_aligned(inst.operands[0], lanes))?;
+        let constant = self.definitions.constant_of(inst.operands[1])?.bits();
+        match (inst.op, constant % u64::from(lanes)) {
+            (Op::Scalar(ScalarOp::Shr), _) => (constant % 32 >= lanes.ilog2().into()).then_some(0),
+            (_, 0) => Some(0),
+            (_, low) => (low + 1 == u64::from(lanes)).then_some(1),
+        }
     }
 
     fn join(&mut self, value: Value, shape: Shape) {
@@ -161,6 +226,7 @@ impl Solver<'_> {
             Op::Scalar(ScalarOp::Neg) => Some(stride(0)?.wrapping_neg()),
             Op::Scalar(ScalarOp::Mul) => Some(stride(0)?.wrapping_mul(constant(1)?)),
             Op::Scalar(ScalarOp::Shl) => Some(stride(0)? << constant(1)?.rem_euclid(to.bits().into())),
+            Op::Scalar(ScalarOp::And | ScalarOp::Shr) => self.stride_of_bits(inst),
             // A change of width would not keep the stride across a wrap.
             Op::Cast | Op::Bitcast if from.bits() == to.bits() && !to.is_float() => stride(0),
             _ => None,

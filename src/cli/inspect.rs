@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use qdc_bundle::{
-    Bundle, CHECKED, Entry, FORMAT_VERSION, Field, Formula, Index, Param, ParamKind, Returns, Step, Target, Task,
+    Bundle, CHECKED, Entry, FORMAT_VERSION, Field, Formula, Index, Param, ParamKind, Plan, Returns, Step, Target, Task,
     TaskKind, Usage,
 };
 use serde_json::json;
@@ -60,8 +60,8 @@ fn file_name(target: &Target, ordinal: usize) -> String {
 }
 
 /// Each task, and the slots in its argument block.
-fn tasks_of<'a>(index: &'a Index, entry: &'a Entry) -> impl Iterator<Item = (&'a Task, usize)> {
-    let launches = entry.plan.steps.iter().filter_map(|step| match step {
+fn tasks_of<'a>(index: &'a Index, plan: &'a Plan) -> impl Iterator<Item = (&'a Task, usize)> {
+    let launches = plan.steps.iter().filter_map(|step| match step {
         Step::Launch { task, args } => Some((*task as usize, args.len())),
         _ => None,
     });
@@ -74,13 +74,21 @@ fn usage_of(index: &Index, payload: u32) -> impl Iterator<Item = (&Task, &Usage)
 }
 
 fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
-    let entry = |entry: &Entry| {
-        let mut described = json!(entry.signature);
-        described["tasks"] = tasks_of(index, entry).map(|(task, slots)| {
-            json!({ "symbol": task.symbol, "source": task.source, "parallel": task.kind != TaskKind::Serial, "slots": slots })
-        }).collect();
-        described
+    let task = |(Task { symbol, source, kind, .. }, slots): (&Task, _)| {
+        let (parallel, threads) = (*kind != TaskKind::Serial, kind.block_threads());
+        json!({ "symbol": symbol, "source": source, "parallel": parallel, "threads": threads, "slots": slots })
     };
+    let tasks = |plan| tasks_of(index, plan).map(task).collect::<serde_json::Value>();
+    let entries = index.entries.iter().map(|entry| {
+        let mut described = json!(entry.signature);
+        described["tasks"] = tasks(&entry.plan);
+        for (lanes, variant) in index.variants.get(&entry.signature.name).into_iter().flatten() {
+            described["variants"][lanes.to_string()] = variant
+                .as_ref()
+                .map_or_else(|why| json!({ "tasks": [], "refusal": why }), |it| json!({ "tasks": tasks(it) }));
+        }
+        described
+    });
     let files = file_names(payloads);
     let payload = |(&(target, bytes), position): (&(_, &[u8]), _)| {
         let usage = usage_of(index, position).map(|(task, usage)| {
@@ -96,7 +104,7 @@ fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
     };
     let described = json!({
         "format_version": FORMAT_VERSION,
-        "entries": index.entries.iter().map(entry).collect_vec(),
+        "entries": entries.collect_vec(),
         "extents": index.extents().collect_vec(),
         "fields": index.fields.iter().map(field).collect_vec(),
         "payloads": payloads.iter().zip(0..).map(payload).collect_vec(),
@@ -119,7 +127,7 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
             }
         };
         lines.push(format!("entry {}({}){returns}", signature.name, signature.params.iter().map(param).join(", ")));
-        lines.extend(tasks_of(index, entry).map(|(task, _)| {
+        lines.extend(tasks_of(index, &entry.plan).map(|(task, _)| {
             let kind = if task.kind == TaskKind::Serial { "serial" } else { "parallel" };
             format!("  {kind:8} {} {}", task.symbol, task.source).trim_end().to_owned()
         }));

@@ -46,7 +46,7 @@ impl Args {
             }
             self.device.load(&file, printer)?
         } else {
-            let mut compilation = compile(&self.input, &self.options.settings(), reporter)?;
+            let mut compilation = compile(&self.input, &self.device.aim(self.options.settings()), reporter)?;
             compilation.fields.iter_mut().for_each(|field| field.exported |= self.private_fields);
             self.device.build(compilation, printer, reporter)?
         };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::codegen::{self, Batch, Payload};
 use super::selection::Selection;
-use super::unit::Unit;
+use super::unit::{Unit, share_tasks};
 use super::{Cache, Compilation, Fallible, Phase, Progress, Target, Targets, compilation, plan, tasks};
 use crate::backend::mlir::Output;
 use crate::diagnostic::{Diagnostic, Sources};
@@ -25,15 +25,15 @@ impl Compilation {
         progress: &Progress,
     ) -> Fallible<(Vec<u8>, Vec<Diagnostic>)> {
         let (module, units) = progress.time(Phase::Passes, || self.units())?;
-        let families = targets.all.iter().map(|target| target.family()).unique();
-        let selections: BTreeMap<_, _> =
-            families.map(|family| (family, Selection::new(&module, &self.entries, &units, family))).collect();
-        let omitted = selections.values().flat_map(|selection| &selection.omitted).collect_vec();
-        if let Some(first) = omitted.iter().find(|each| targets.were_named && !each.is_optional) {
-            return Err(first.error(&module));
+        let select = |&target: &Target| (target, Selection::new(&module, &self.entries, &units, target));
+        let selections: BTreeMap<_, _> = targets.all.iter().map(select).collect();
+        let families = selections.iter().sorted_by_key(|(target, _)| target.family()).unique_by(|it| it.0.family());
+        let omitted = families.flat_map(|(_, selection)| &selection.omitted).collect_vec();
+        if targets.were_named {
+            selections.values().try_for_each(|selection| selection.require_every_entry(&module))?;
         }
 
-        let batch = |&target: &Target| Batch::new(&selections[&target.family()].units, target, cache, progress);
+        let batch = |&target: &Target| Batch::new(&selections[&target].units, target, cache, progress);
         let batches = targets.all.iter().map(batch).collect_vec();
         let generated: Vec<_> = batches.par_iter().with_max_len(1).map(codegen::payloads).collect();
         let payloads: Vec<_> = generated.into_iter().flatten_ok().try_collect()?;
@@ -47,15 +47,20 @@ impl Compilation {
     /// The back end's text for one target.
     pub fn text(&self, target: Target, output: Output) -> Fallible<Vec<u8>> {
         let (module, units) = self.units()?;
-        let selection = Selection::new(&module, &self.entries, &units, target.family());
-        selection.omitted.iter().filter(|each| !each.is_optional).try_for_each(|each| Err(each.error(&module)))?;
+        let selection = Selection::new(&module, &self.entries, &units, target);
+        selection.require_every_entry(&module)?;
         codegen::text(&selection.units, target, output)
     }
 
     /// The module at [`Stage::Tasks`], and the tasks that its entries may launch, in the order of the index.
     fn units(&self) -> Fallible<(Module, Vec<Unit>)> {
-        let module = self.ir(Some(Stage::Tasks), &[])?;
-        let launched = self.entries.iter().flat_map(|entry| tasks::launched(&module, entry.function_in(&module)));
+        let mut module = self.ir(Some(Stage::Tasks), &[])?;
+        if self.entries.iter().any(|entry| entry.variants.is_some()) {
+            share_tasks(&mut module);
+        }
+        let variants = self.entries.iter().flat_map(|entry| entry.variants_in(&module)).filter_map(|(_, it)| it.ok());
+        let functions = self.entries.iter().map(|entry| entry.function_in(&module)).chain(variants);
+        let launched = functions.flat_map(|function| tasks::launched(&module, function));
         let units = Unit::all(&module, launched.sorted().dedup(), self.floats);
         Ok((module, units))
     }
@@ -68,11 +73,19 @@ impl Compilation {
             structs: entry.structs.clone(),
             plan: plan::of(whole, entry.function_in(module), &entry.signature),
         };
+        let variants = |entry: &compilation::Entry| {
+            let plan = |it: Result<_, &Diagnostic>| {
+                it.map(|function| plan::of(whole, function, &entry.signature)).map_err(|cause| cause.message.clone())
+            };
+            entry.variants_in(module).map(|(lanes, variant)| (lanes, plan(variant))).collect()
+        };
+        let depending = self.entries.iter().filter(|entry| entry.variants.is_some());
         let usage = payloads.iter().zip(0..);
         let usage = usage.flat_map(|(each, payload)| each.usage.iter().map(move |&usage| Usage { payload, ..usage }));
         Index {
             fields: self.fields.clone(),
             entries: self.entries.iter().map(entry).collect(),
+            variants: depending.map(|entry| (entry.signature.name.clone(), variants(entry))).collect(),
             formulas: self.formulas.clone(),
             structs: self.structs.clone(),
             tasks: units.iter().map(|unit| tasks::describe(module, unit.origin, &unit.symbol, sources)).collect(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use qdc_bundle::{Field, Formula, Log, Signature, Struct};
 
 use super::gradients::{Differentiated, differentiate};
+use super::variants::{Variants, gather};
 use super::{Fallible, Target};
 use crate::diagnostic::{Diagnostic, Sources};
 use crate::frontend::{self, Files, Program};
@@ -32,11 +33,22 @@ pub struct Entry {
     pub(super) is_optional: bool,
     /// Passes keep a function's name, as they do not keep its id.
     function: String,
+    /// If it depends on the device. `function` is then the CPU's alone.
+    pub(super) variants: Option<Variants>,
 }
 
 impl Entry {
     pub fn function_in(&self, module: &Module) -> FuncId {
         module.function_named(&self.function).expect("passes keep every entry")
+    }
+
+    /// For each size of subgroup: its function, or why it has none.
+    pub(super) fn variants_in<'a>(
+        &'a self,
+        module: &Module,
+    ) -> impl Iterator<Item = (u8, Result<FuncId, &'a Diagnostic>)> {
+        let find = |name: &String| module.function_named(name).expect("passes keep every variant");
+        self.variants.iter().flatten().map(move |(&lanes, variant)| (lanes, variant.as_ref().map(find)))
     }
 }
 
@@ -65,15 +77,16 @@ impl Compilation {
     ) -> Fallible<Self> {
         passes::verify(&program.module, "the front end")?;
         let Differentiated { entries, without_gradient } = differentiate(&mut program, sources, diagnostics);
-        let Program { module, fields, formulas, structs, log, fast_math, .. } = program;
+        let Program { module, refusals, fields, formulas, structs, log, fast_math, .. } = program;
         passes::verify(&module, "autodiff")?;
-        let describe = |(frontend::Entry { signature, structs, function }, is_optional)| Entry {
+        let describe = |(frontend::Entry { signature, structs, function, .. }, is_optional, variants)| Entry {
             signature,
             structs,
             is_optional,
             function: module.functions[function].name.clone(),
+            variants,
         };
-        let entries = entries.into_iter().map(describe).collect();
+        let entries = gather(&module, entries, refusals, diagnostics).into_iter().map(describe).collect();
         let floats = if fast_math { floats } else { FloatMode::Strict };
         Ok(Self { entries, without_gradient, fields, formulas, log, structs, floats, module })
     }

@@ -21,6 +21,7 @@ mod signature;
 mod target;
 mod tasks;
 mod unit;
+mod variants;
 
 pub use self::build::{Built, build};
 pub use self::cache::Cache;

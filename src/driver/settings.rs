@@ -48,6 +48,7 @@ impl Settings {
             defines: self.defines.clone().into_iter().collect(),
             debug: self.debug.unwrap_or_default(),
             gradients: self.gradients.clone(),
+            subgroups: self.targets().subgroups(),
         }
     }
 

@@ -46,6 +46,11 @@ impl Targets {
         let all = named.unwrap_or(&defaults).iter().flat_map(|choice| choice.targets(cpu));
         Self { all: all.sorted().dedup().collect(), were_named: named.is_some() }
     }
+
+    /// Each size of subgroup that one of their GPUs may have.
+    pub fn subgroups(&self) -> Vec<u8> {
+        self.all.iter().flat_map(|target| target.subgroups()).copied().sorted().dedup().collect()
+    }
 }
 
 impl Choice {
@@ -118,6 +123,16 @@ impl Target {
             Self::Llvm(Platform::Amd(_)) => Family::Amdgpu,
             Self::Vulkan(_) => Family::Vulkan,
             Self::Metal(_) => Family::Metal,
+        }
+    }
+
+    /// The sizes of subgroup that its devices may have, if they are GPUs.
+    pub(super) fn subgroups(self) -> &'static [u8] {
+        match self {
+            Self::Llvm(Platform::Cpu(_)) => &[],
+            Self::Llvm(gpu) if gpu.subgroup() == Some(64) => &[64],
+            Self::Llvm(_) | Self::Metal(Language::Metal) => &[32],
+            Self::Vulkan(_) | Self::Metal(Language::Spirv) => &[4, 8, 16, 32, 64],
         }
     }
 

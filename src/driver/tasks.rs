@@ -1,11 +1,12 @@
 //! Describes each task for a bundle's index.
 
 use itertools::Itertools;
+use qdc_bundle::abi::CPU_SUBGROUP;
 use qdc_bundle::{Length, Task, TaskKind};
 
 use crate::analysis::{Definitions, Input, Subscript, cost, inputs};
-use crate::diagnostic::Sources;
-use crate::ir::{FuncId, Function, Inst, Module, Op};
+use crate::diagnostic::{Sources, Span};
+use crate::ir::{Block, FuncId, Function, Inst, Module, Op};
 
 /// The tasks that a kernel or a routine may launch.
 pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
@@ -20,12 +21,15 @@ pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
 
 pub fn describe(module: &Module, task: FuncId, symbol: &str, sources: &Sources) -> Task {
     let task = &module.functions[task];
-    let parallel = parallel_loop(task);
-    let statements = parallel.into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
-    let span = statements.filter_map(|inst| module.spans(inst.loc).last()).next();
-    let source = span.map_or_else(String::new, |span| sources.place(span));
-    let size = parallel.and_then(|parallel| size(task, parallel));
+    let source = origin(module, task).map_or_else(String::new, |span| sources.place(span));
+    let size = parallel_loop(task).and_then(|parallel| size(task, parallel));
     Task { symbol: symbol.into(), source, kind: kind(task), size }
+}
+
+/// The statement of a kernel that a task starts with.
+pub fn origin(module: &Module, task: &Function) -> Option<Span> {
+    let statements = parallel_loop(task).into_iter().chain(task.body.insts.iter().filter(|inst| !inst.op.is_pure()));
+    statements.filter_map(|inst| module.spans(inst.loc).last()).next()
 }
 
 fn parallel_loop(task: &Function) -> Option<&Inst> {
@@ -33,9 +37,15 @@ fn parallel_loop(task: &Function) -> Option<&Inst> {
 }
 
 pub fn kind(task: &Function) -> TaskKind {
-    parallel_loop(task).map_or(TaskKind::Serial, |parallel| TaskKind::Parallel {
-        cost: cost(&Definitions::of(task), &parallel.regions[0]),
-    })
+    let Some(parallel) = parallel_loop(task) else { return TaskKind::Serial };
+    let cost = cost(&Definitions::of(task), &parallel.regions[0]);
+    match parallel.cooperation() {
+        Some((Block { threads, subgroup }, _)) => {
+            let vectors = threads.div_ceil(CPU_SUBGROUP.into());
+            TaskKind::Cooperative { cost: cost.map(|cost| cost.saturating_mul(vectors.into())), threads, subgroup }
+        }
+        None => TaskKind::Parallel { cost },
+    }
 }
 
 /// The length of each axis of a task's loop, if the host can tell them all from its argument block.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::Key;
 use super::{Fallible, tasks};
-use crate::ir::{Builder, Field, FieldId, FuncId, Function, Module, Op, Region};
+use crate::ir::{Builder, Field, FieldId, FuncId, Function, FunctionKind, Module, Op, Region};
 use crate::passes::{Context, FloatMode, Stage};
 
 pub struct Unit {
@@ -59,6 +59,22 @@ impl Unit {
     /// The task in what [`Self::lower`] gave.
     pub fn task_in(lowered: &Module) -> &Function {
         &lowered.functions[FuncId::new(0)]
+    }
+}
+
+/// Makes kernels launch one task in place of all that are alike and come from one statement. Most of the tasks of an
+/// entry's variants are.
+pub fn share_tasks(module: &mut Module) {
+    let (mut first, mut shared) = (FxHashMap::default(), FxHashMap::default());
+    for (id, task) in module.functions.iter().filter(|(_, function)| function.kind == FunctionKind::Task) {
+        let (copy, fields) = detach(module, task);
+        let content = Key::of(&(copy.types, copy.body, fields));
+        shared.insert(id, *first.entry((tasks::origin(module, task), content)).or_insert(id));
+    }
+    for inst in module.functions.values_mut().flat_map(|function| &mut function.body.insts) {
+        if let Op::Launch(task) = &mut inst.op {
+            *task = shared[task];
+        }
     }
 }
 

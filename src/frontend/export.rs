@@ -17,7 +17,7 @@ use super::signature::{Callable, Defaults, Lowered, Widths};
 use super::staged::Storage;
 use super::syntax::Survey;
 use super::value::{Decorator, Value};
-use super::{Entry, Exported};
+use super::{Entry, Exported, Options};
 use crate::diagnostic::{Diagnostic, Severity, Span};
 
 struct Export {
@@ -29,7 +29,8 @@ struct Export {
 
 impl Interpreter<'_> {
     /// Reports each export that fails, and carries on with the others.
-    pub fn lower_exports(&mut self, module: &Rc<Module>, gradients: &[String]) -> Result<Vec<Exported>> {
+    pub fn lower_exports(&mut self, module: &Rc<Module>, options: &Options) -> Result<Vec<Exported>> {
+        let Options { gradients, subgroups, .. } = options;
         let is_listed = module.scope.names.get("__all__").is_some();
         let exports = self.exports(module)?;
         // Fields go first, because one that a kernel meets without a name becomes private.
@@ -47,8 +48,8 @@ impl Interpreter<'_> {
         for export in others {
             self.span = export.span;
             let is_asked = gradients.contains(&export.name);
-            match self.export_entry(export, is_asked) {
-                Ok(entry) => entries.push(entry),
+            match self.for_each_device(subgroups, |this| this.export_entry(export, is_asked)) {
+                Ok(variants) => entries.extend(variants),
                 Err(error) if error.code == "generic-kernel" => self.report(Diagnostic {
                     severity: if is_listed || is_asked { Severity::Error } else { Severity::Note },
                     message: format!("`{}` cannot be exported: {}", export.name, error.message),
@@ -151,7 +152,7 @@ impl Interpreter<'_> {
         let params = callable.function.definition.syntax.named_parameters().map(|it| it.name().as_str()).zip(patterns);
         let typed = params.chain([(qdc_bundle::Entry::RESULT, &lowered.result)]);
         let structs = typed.filter_map(|(name, pattern)| Some((name.to_owned(), self.output.add_struct(pattern)?)));
-        Ok(Entry { signature, structs: structs.collect(), function: lowered.function })
+        Ok(Entry { signature, structs: structs.collect(), function: lowered.function, device: None })
     }
 }
 

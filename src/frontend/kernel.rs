@@ -3,6 +3,7 @@
 use std::mem::replace;
 use std::rc::Rc;
 
+use super::device::Answers;
 use super::error::Result;
 use super::interpreter::{Dialect, Interpreter};
 use super::pattern::Pattern;
@@ -15,16 +16,21 @@ use crate::ir::FunctionKind;
 pub struct Specialisation {
     definition: Rc<Definition>,
     patterns: Vec<Pattern>,
+    answers: Answers,
     lowered: Lowered,
 }
 
 impl Interpreter<'_> {
     /// The kernel for arguments that have `patterns`, one for each named parameter.
     pub fn lower_kernel(&mut self, name: &str, definition: &Rc<Definition>, patterns: &[Pattern]) -> Result<Lowered> {
-        let is_wanted = |it: &&Specialisation| Rc::ptr_eq(&it.definition, definition) && it.patterns == patterns;
+        let is_wanted = |it: &&Specialisation| {
+            Rc::ptr_eq(&it.definition, definition) && it.patterns == patterns && self.output.device.agrees(it.answers)
+        };
         if let Some(earlier) = self.output.kernels.iter().find(is_wanted) {
+            self.output.device.note(earlier.answers);
             return Ok(earlier.lowered.clone());
         }
+        let callers = self.output.device.take_answers();
         self.output.has_stack = false;
         let mut lowered = self.emit_kernel(name, definition, patterns);
         // A stack that overflows leaves a wrong result, which must not become a wild index or an endless loop.
@@ -33,8 +39,10 @@ impl Interpreter<'_> {
             lowered = self.emit_kernel(name, definition, patterns);
             self.settings.checks = checks;
         }
+        let answers = self.output.device.answers();
+        self.output.device.note(callers);
         let (definition, patterns, lowered) = (definition.clone(), patterns.to_vec(), lowered?);
-        self.output.kernels.push(Specialisation { definition, patterns, lowered: lowered.clone() });
+        self.output.kernels.push(Specialisation { definition, patterns, answers, lowered: lowered.clone() });
         Ok(lowered)
     }
 

@@ -7,6 +7,7 @@
 //!
 //! Invariant: no source makes it panic or run for ever, and what it cannot compile faithfully it refuses.
 
+mod device;
 mod error;
 mod export;
 mod gradient;
@@ -34,6 +35,7 @@ use std::path::{Path, PathBuf};
 
 use qdc_bundle::{Formula, Log, Signature, Struct};
 
+pub use device::{Device, Refusal};
 pub use gradient::{Demand, Derived, Gradient};
 pub use library::library_function;
 
@@ -62,12 +64,15 @@ pub struct Options {
     pub debug: bool,
     /// The entries that must have gradients. Their arrays of floats have a `grad`, unless an annotation says not.
     pub gradients: Vec<String>,
+    /// The sizes of subgroup that the GPUs being built for may have.
+    pub subgroups: Vec<u8>,
 }
 
 /// What a module exports.
 pub struct Program {
     pub module: Module,
     pub exports: Vec<Exported>,
+    pub refusals: Vec<Refusal>,
     pub shadows: Shadows,
     /// The host's view of each of `module.fields`, in the same order.
     pub fields: Vec<qdc_bundle::Field>,
@@ -94,6 +99,8 @@ pub struct Entry {
     /// As in [`qdc_bundle::Entry`].
     pub structs: BTreeMap<String, u32>,
     pub function: FuncId,
+    /// What it is for, unless it is for every device. An export then has one for the CPU, ahead of those for GPUs.
+    pub device: Option<Device>,
 }
 
 /// Gives a program unless one of the diagnostics is an error.
@@ -109,16 +116,17 @@ impl Interpreter<'_> {
     fn program(&mut self, options: &Options) -> error::Result<Program> {
         let module = self.run_entry(options)?;
         self.settle_checks(options.debug)?;
-        let exports = self.lower_exports(&module, &options.gradients)?;
+        let exports = self.lower_exports(&module, options)?;
         self.check_defines(&module);
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, shadows, formulas, structs, messages, log, .. } = take(&mut self.output);
+        let Output { module, fields, shadows, formulas, structs, messages, log, device, .. } = take(&mut self.output);
         let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
         Ok(Program {
             module,
             exports,
+            refusals: device.refusals,
             shadows,
             fields,
             formulas: formulas.terms,

@@ -1,10 +1,13 @@
 //! Runs IR, and so defines what it means. Every pass and back end must agree with it.
 //!
 //! It runs a parallel loop's iterations in order, and checks every access against the bounds of its buffer. As a
-//! GPU, it is a grid of one thread.
+//! GPU, it is a grid of one [block].
 
+mod block;
 mod memory;
+mod tile;
 
+use std::iter::repeat_n;
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
@@ -16,7 +19,7 @@ pub use memory::Array;
 use memory::Pointer;
 
 use crate::ir::{
-    Const, Effect, FuncId, Function, FunctionKind, Inst, Loc, Module, Op, Query, Region, Scalar, Type, Value,
+    Const, Effect, FuncId, Function, FunctionKind, Inst, Loc, Module, Op, Region, Scalar, TileOp, Type, Value,
 };
 
 /// Why a call ended early.
@@ -24,6 +27,8 @@ use crate::ir::{
 pub enum Fault {
     /// An access out of bounds, or memory that could not be had.
     Memory { message: String, loc: Option<Loc> },
+    /// A collective op that some of the threads it needs do not reach.
+    Divergence { message: String, loc: Option<Loc> },
     /// One of the program's own checks.
     Failed(Failure),
 }
@@ -67,6 +72,7 @@ enum Datum {
     Number(Const),
     Pointer(Pointer),
     Buffer(usize),
+    /// Or a thread's row of a tile.
     Lanes(Rc<[Datum]>),
 }
 
@@ -103,6 +109,8 @@ struct Frame<'a, 'host> {
     module: &'a Module,
     function: &'a Function,
     values: SecondaryMap<Value, Datum>,
+    /// Whose those are, in a block.
+    thread: usize,
     arrays: &'a mut Vec<Array>,
     host: &'a mut Host<'host>,
 }
@@ -116,8 +124,13 @@ impl Frame<'_, '_> {
         host: &mut Host,
     ) -> Result<Data, Fault> {
         let function = &module.functions[function];
-        let mut frame = Frame { module, function, values: SecondaryMap::new(), arrays, host };
-        let results = frame.region(&function.body, args);
+        let mut frame = Frame { module, function, values: SecondaryMap::new(), thread: 0, arrays, host };
+        let results = match function.grid_block() {
+            Some(block) => {
+                frame.blocks(block, &function.body, repeat_n(args, block.threads.into())).map(|()| Data::new())
+            }
+            None => frame.region(&function.body, args),
+        };
         // What was printed comes out even if an access then failed.
         frame.drain().and(results)
     }
@@ -149,29 +162,32 @@ impl Frame<'_, '_> {
     fn region(&mut self, region: &Region, args: Data) -> Result<Data, Fault> {
         let outer_arrays = self.arrays.len();
         self.bind(&region.params, args);
-        for inst in &region.insts {
-            if inst.op == Op::Parallel {
-                self.drain()?;
-            }
-            let operands = self.read(&inst.operands);
-            let results = match inst.op.effect() {
-                _ if inst.op == Op::Temporary => self.temporary(inst, operands[0].int())?,
-                Effect::Pure | Effect::Allocates => Data::from_elem(self.value(inst, &operands), 1),
-                Effect::Reads | Effect::Writes => {
-                    self.access(inst, &operands).map_err(|message| Fault::Memory { message, loc: inst.loc })?
-                }
-                Effect::Nested | Effect::Opaque => self.control(inst, operands)?,
-            };
-            self.bind(&inst.results, results);
-            if matches!(inst.op, Op::Parallel | Op::Launch(_)) {
-                self.drain()?;
-            }
-        }
+        region.insts.iter().try_for_each(|inst| self.step(inst))?;
         // The arrays that a routine makes outlive their regions.
         if self.function.kind != FunctionKind::Routine {
             self.arrays.truncate(outer_arrays);
         }
         Ok(self.read(&region.yields))
+    }
+
+    fn step(&mut self, inst: &Inst) -> Result<(), Fault> {
+        if inst.op == Op::Parallel {
+            self.drain()?;
+        }
+        let operands = self.read(&inst.operands);
+        let results = match inst.op.effect() {
+            _ if inst.op == Op::Temporary => self.temporary(inst, operands[0].int())?,
+            Effect::Pure | Effect::Allocates => Data::from_elem(self.value(inst, &operands), 1),
+            Effect::Reads | Effect::Writes => {
+                self.access(inst, &operands).map_err(|message| Fault::Memory { message, loc: inst.loc })?
+            }
+            Effect::Nested | Effect::Opaque => self.control(inst, operands)?,
+        };
+        self.bind(&inst.results, results);
+        if matches!(inst.op, Op::Parallel | Op::Launch(_)) {
+            self.drain()?;
+        }
+        Ok(())
     }
 
     fn temporary(&mut self, inst: &Inst, size: i128) -> Result<Data, Fault> {
@@ -192,11 +208,12 @@ impl Frame<'_, '_> {
         match inst.op {
             Op::Formula(formula) => Datum::Number(Const::from_bits(ty.scalar(), self.host.solution.slot(formula))),
             Op::Field(field) => Datum::Buffer(field.as_u32() as usize),
-            Op::Grid(query) => int(matches!(query, Query::Threads | Query::Blocks | Query::Lanes).into()),
+            Op::Grid(query) => int(self.query(query)),
             Op::Address => unreachable!("a flattened task has no kernel to launch it"),
             Op::Local | Op::Shared => {
                 let Type::Buffer(buffer) = ty else { unreachable!("verified to be a buffer") };
-                self.arrays.push(Array::zeros("a vector or matrix".into(), buffer.scalar, buffer.width, Vec::new()));
+                let name = if inst.op == Op::Local { "a vector or matrix" } else { "a shared array" };
+                self.arrays.push(Array::zeros(name.into(), buffer.scalar, buffer.width, Vec::new()));
                 Datum::Buffer(self.arrays.len() - 1)
             }
             Op::Extent(axis) => int(self.arrays[operands[0].buffer()].shape[usize::from(axis)] as usize),
@@ -212,12 +229,17 @@ impl Frame<'_, '_> {
                 let indices = operands[1..].iter().map(|index| index.lane(lane).int() as i32);
                 Datum::Pointer(Pointer::new(self.arrays, operands[0].buffer(), indices))
             })),
+            Op::Tile(TileOp::FromRows) => Datum::from_lanes(operands.iter().cloned()),
+            Op::Tile(TileOp::Entry(column)) => operands[0].lane(column.into()).clone(),
             Op::Splat => Datum::from_lanes(lanes.map(|_| operands[0].clone())),
             Op::LaneIds => Datum::from_lanes(lanes.map(int)),
             Op::Extract => operands[0].lane(operands[1].int() as usize).clone(),
             Op::Insert => Datum::from_lanes(lanes.map(|lane| {
                 if lane == operands[1].int() as usize { &operands[2] } else { operands[0].lane(lane) }.clone()
             })),
+            Op::Permute => {
+                Datum::from_lanes(lanes.map(|lane| operands[0].lane(operands[1].lane(lane).int() as usize).clone()))
+            }
             Op::Ballot => int(numbers().enumerate().map(|(lane, bit)| usize::from(bit.is_true()) << lane).sum()),
             Op::Reduce(op) => numbers().reduce(|a, b| op.evaluate(&[a, b])).map(Datum::Number).unwrap_or_default(),
             op => Datum::from_lanes(lanes.map(|lane| {
@@ -241,6 +263,7 @@ impl Frame<'_, '_> {
             }
             let cell = match &operands[0] {
                 Datum::Pointer(first) if lanes > 1 => first.reach(self.arrays, lane * count + component)?,
+                Datum::Lanes(each) if component > 0 => each[lane].pointer().reach(self.arrays, component)?,
                 pointer => pointer.lane(lane).pointer().component(self.arrays, component)?,
             };
             let input = |position: usize| inputs[position].lane(lane).number();
@@ -275,9 +298,11 @@ impl Frame<'_, '_> {
             },
             Op::Parallel => {
                 let axes = operands.iter().tuples().map(|(start, end)| start.int() as i32..end.int() as i32);
-                for indices in axes.multi_cartesian_product() {
-                    let indices = indices.into_iter().map(|index| Datum::Number(Const::index(index)));
-                    self.region(&inst.regions[0], indices.collect())?;
+                let as_data = |indices: Vec<_>| indices.into_iter().map(|it| Datum::Number(Const::index(it))).collect();
+                let (body, mut iterations) = (&inst.regions[0], axes.multi_cartesian_product().map(as_data));
+                match inst.cooperation() {
+                    Some((block, _)) => self.blocks(block, body, iterations)?,
+                    None => iterations.try_for_each(|indices| self.region(body, indices).map(drop))?,
                 }
                 Ok(Data::new())
             }
@@ -301,7 +326,7 @@ impl Frame<'_, '_> {
                 self.arrays[field.as_u32() as usize].bytes.fill(0);
                 Ok(Data::new())
             }
-            Op::Barrier | Op::ShuffleXor => Ok(operands),
+            Op::Barrier | Op::ShuffleXor | Op::Fence(_) => Ok(operands),
             op => unreachable!("`{}` is not a control op", op.name()),
         }
     }

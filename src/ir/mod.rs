@@ -6,6 +6,7 @@
 //!
 //! [`Op`] says what each instruction means, [`verify`] lists the rules, and `Display` and [`parse`] are the text form.
 
+mod block;
 mod builder;
 mod constant;
 mod derivative;
@@ -15,6 +16,7 @@ mod print;
 mod rewrite;
 mod scalar_op;
 mod term;
+mod tile;
 mod types;
 mod verify;
 
@@ -23,6 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use block::{Block, Position, Scope};
 pub use builder::Builder;
 pub use constant::Const;
 pub use derivative::{Derivative, Shadow, Shadows};
@@ -32,6 +35,7 @@ pub use qdc_bundle::Scalar;
 pub use rewrite::Rewrite;
 pub use scalar_op::ScalarOp;
 pub use term::Term;
+pub use tile::{TileOp, Unrolling};
 pub use types::{BufferType, Type};
 pub use verify::{VerifyError, verify};
 
@@ -192,6 +196,16 @@ impl Inst {
     /// The operands of an `if` or a loop: those that decide its path, then the initial values of those that it carries.
     pub fn deciders_and_initial(&self) -> (&[Value], &[Value]) {
         self.operands.split_at(self.operands.len() - if self.op.is_loop() { self.results.len() } else { 0 })
+    }
+
+    /// The values that decide the path through an `if` or a loop.
+    pub fn deciders(&self) -> &[Value] {
+        match self.op {
+            Op::If => &self.operands[..1],
+            Op::For => &self.operands[..2],
+            Op::Loop => &self.regions[0].yields[..1],
+            _ => &[],
+        }
     }
 
     /// The values from outside that this instruction and those inside it use, in order of first use.

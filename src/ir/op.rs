@@ -3,7 +3,7 @@
 use qdc_bundle::{Operation, Stack};
 use serde::{Deserialize, Serialize};
 
-use super::{Const, Derivative, FieldId, FuncId, Scalar, ScalarOp, Shadow};
+use super::{Block, Const, Derivative, FieldId, FuncId, Scalar, ScalarOp, Scope, Shadow, TileOp, Unrolling};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
@@ -34,7 +34,8 @@ pub enum Op {
     /// `pointer -> numbers..`: consecutive components of one element.
     ///
     /// With lanes in the results, a pointer with lanes gathers. Through a pointer with none, the lanes take
-    /// consecutive groups of components. The same holds for the other loads and stores.
+    /// consecutive groups of components. Either way they may run on into later elements. The same holds for the other
+    /// loads and stores.
     Load,
     /// `pointer, numbers..`: consecutive components of one element.
     Store,
@@ -45,6 +46,10 @@ pub enum Op {
     Exchange,
     /// `pointer, expected, new -> old value`: an atomic store if the bits are those expected.
     CompareExchange,
+    /// `pointer -> number`, with relaxed order.
+    AtomicLoad,
+    /// Other threads see the accesses ahead of it before those after it.
+    Fence(Scope),
     /// `pointer, number`: an [`Op::Atomic`] that may be put off until the end of the parallel loop around it, and be
     /// regrouped with others. The pointer is defined outside that loop.
     Accumulate(ScalarOp),
@@ -63,6 +68,24 @@ pub enum Op {
     Call(FuncId),
     /// `arguments..`: runs a task to completion.
     Launch(FuncId),
+
+    /// `-> i64, index, index, index`: makes the parallel loop whose body holds it cooperate, and gives the thread's
+    /// [`Position`](super::Position). At the top of a task it gives nothing, and states the blocks of its grid.
+    Cooperate(Block),
+    /// `-> buffer` of rank 0, with unspecified contents, which the threads of a block share.
+    Shared,
+    /// Waits for every thread of the block, and then sees what they have stored.
+    Barrier,
+    /// `number, index, lanes -> number`: the operand of the lane at that index, modulo the width, in this one's *group*
+    /// of that many aligned lanes. It is unspecified if that lane does not exist.
+    ///
+    /// All the lanes of a group reach an op of theirs together. Its last operand is how many the subgroup has.
+    Shuffle(u8),
+    /// `u1, lanes -> u64` with one bit for each lane of the subgroup. Those outside the group are unspecified.
+    Vote(u8),
+    /// `lanes`: a barrier for one group.
+    SyncLanes(u8),
+    Tile(TileOp),
 
     /// `buffer -> i64`: its address in bytes, which lets a routine keep an array in variables.
     Base,
@@ -98,6 +121,8 @@ pub enum Op {
     Extract,
     /// `lanes, index, number -> lanes`
     Insert,
+    /// `lanes, indices -> lanes`: for each index, the lane that it names.
+    Permute,
     /// `mask -> u64` with one bit for each lane.
     Ballot,
     /// `lanes -> number`, combined in any order.
@@ -109,17 +134,11 @@ pub enum Op {
 
     /// `-> index`: where the thread is in a GPU's grid.
     Grid(Query),
-    /// `-> buffer` of rank 0, with unspecified contents, which the threads of a block share.
-    Shared,
-    /// Waits for every thread of the block, and then sees what they have stored in [`Op::Shared`] buffers.
-    Barrier,
     /// `u32, index -> u32`: the operand of the thread whose lane differs from this one's in the bits of the index.
     /// Every thread of the subgroup takes part.
     ShuffleXor,
     /// `u64 -> pointer` into a device's memory.
     Address,
-    /// `pointer -> number`, with relaxed order.
-    AtomicLoad,
 }
 
 /// A grid has one dimension, and is made of equal blocks, each of equal subgroups.
@@ -167,10 +186,18 @@ impl Op {
         (Self::Store, "store"),
         (Self::Exchange, "exchange"),
         (Self::CompareExchange, "compare_exchange"),
+        (Self::Fence(Scope::Block), "block_fence"),
+        (Self::Fence(Scope::Grid), "grid_fence"),
         (Self::If, "if"),
         (Self::For, "for"),
         (Self::Loop, "loop"),
         (Self::Parallel, "parallel"),
+        (Self::Tile(TileOp::FromRows), "tile"),
+        (Self::Tile(TileOp::SubOuter), "sub_outer"),
+        (Self::Tile(TileOp::Cholesky(Unrolling::Whole)), "cholesky"),
+        (Self::Tile(TileOp::Cholesky(Unrolling::None)), "cholesky_in_loops"),
+        (Self::Tile(TileOp::Solve(Unrolling::Whole)), "solve"),
+        (Self::Tile(TileOp::Solve(Unrolling::None)), "solve_in_loops"),
         (Self::Base, "base"),
         (Self::View, "view"),
         (Self::Temporary, "temporary"),
@@ -186,6 +213,7 @@ impl Op {
         (Self::LaneIds, "lane_ids"),
         (Self::Extract, "extract"),
         (Self::Insert, "insert"),
+        (Self::Permute, "permute"),
         (Self::Ballot, "ballot"),
         (Self::MaskedLoad, "masked_load"),
         (Self::MaskedStore, "masked_store"),
@@ -216,6 +244,11 @@ impl Op {
             Self::Reduce(_) => "reduce",
             Self::Call(_) => "call",
             Self::Launch(_) => "launch",
+            Self::Cooperate(_) => "cooperate",
+            Self::Shuffle(_) => "shuffle",
+            Self::Vote(_) => "vote",
+            Self::SyncLanes(_) => "sync_lanes",
+            Self::Tile(TileOp::Entry(_)) => "entry",
             Self::Host(_) => "host",
             Self::Say(_) => "say",
             Self::Zero(_) => "zero",
@@ -234,8 +267,11 @@ impl Op {
         match self {
             Self::Const(_) | Self::Scalar(_) | Self::Select | Self::Cast | Self::Bitcast => Effect::Pure,
             Self::Formula(_) | Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
-            Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Ballot | Self::Reduce(_) => Effect::Pure,
+            Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Permute => Effect::Pure,
+            Self::Ballot | Self::Reduce(_) => Effect::Pure,
             Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) | Self::Surrogate => Effect::Pure,
+            Self::Tile(op) if op.is_collective() => Effect::Opaque,
+            Self::Tile(_) => Effect::Pure,
             Self::Local | Self::Shared | Self::Temporary => Effect::Allocates,
             Self::Load | Self::MaskedLoad | Self::StopGrad => Effect::Reads,
             // An atomic load counts as a write so that it is neither moved nor merged.
@@ -244,6 +280,9 @@ impl Op {
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
             Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
             Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_) => Effect::Opaque,
+            Self::Cooperate(_) | Self::Shuffle(_) | Self::Vote(_) | Self::SyncLanes(_) | Self::Fence(_) => {
+                Effect::Opaque
+            }
         }
     }
 
@@ -251,9 +290,12 @@ impl Op {
         self.effect() == Effect::Pure
     }
 
-    /// Whether it updates memory in a way that other iterations may safely race with.
+    /// Whether it accesses memory in a way that other iterations may safely race with.
     pub fn is_atomic(self) -> bool {
-        matches!(self, Self::Atomic(_) | Self::Exchange | Self::CompareExchange | Self::Accumulate(_))
+        matches!(
+            self,
+            Self::Atomic(_) | Self::Exchange | Self::CompareExchange | Self::Accumulate(_) | Self::AtomicLoad
+        )
     }
 
     /// Whether only a routine may hold it.

@@ -9,7 +9,8 @@ use qdc_bundle::Operation;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Const, Derivative, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Size, Type, Value, Values,
+    Block, Const, Derivative, Field, Function, FunctionKind, Inst, Module, Op, Region, ScalarOp, Size, TileOp, Type,
+    Value, Values,
 };
 
 const KINDS: [FunctionKind; 4] = [FunctionKind::Routine, FunctionKind::Kernel, FunctionKind::Func, FunctionKind::Task];
@@ -164,6 +165,14 @@ impl<'a> Parser<'a> {
             "const" => Op::Const(self.next("a constant", |word| Const::parse(result?.scalar(), word))?),
             "formula" => Op::Formula(self.next("a formula", formula)?),
             "extent" => Op::Extent(self.next("an axis", |word| word.parse().ok())?),
+            "cooperate" => {
+                let threads = self.next("a block's size", |word| word.parse().ok())?;
+                Op::Cooperate(Block { threads, subgroup: Some(self.width()?).filter(|&lanes| lanes > 0) })
+            }
+            "shuffle" => Op::Shuffle(self.width()?),
+            "vote" => Op::Vote(self.width()?),
+            "sync_lanes" => Op::SyncLanes(self.width()?),
+            "entry" => Op::Tile(TileOp::Entry(self.next("a column", |word| word.parse().ok())?)),
             "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
             "host" => Op::Host(self.next("an operation", Operation::from_name)?),
             "field" => Op::Field(self.reference("a field", |parser| &parser.fields)?),
@@ -178,6 +187,10 @@ impl<'a> Parser<'a> {
             "reduce" => Op::Reduce(self.next("an op", ScalarOp::from_name)?),
             name => Op::from_name(name).ok_or_else(|| self.error(format!("expected an op, found {name:?}")))?,
         })
+    }
+
+    fn width(&mut self) -> Result<u8> {
+        self.next("a number of lanes", |word| word.parse().ok())
     }
 
     fn reference<Id: EntityRef>(&mut self, what: &str, names: fn(&Self) -> &Vec<&'a str>) -> Result<Id> {

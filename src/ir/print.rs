@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Function, FunctionKind, Inst, Module, Op, Region, Size, Type, Value};
+use super::{Function, FunctionKind, Inst, Module, Op, Region, Size, TileOp, Type, Value};
 
 impl FunctionKind {
     pub(super) fn keyword(self) -> &'static str {
@@ -97,6 +97,9 @@ impl Printer<'_> {
             Op::Const(constant) => write!(f, " {constant}")?,
             Op::Formula(formula) => write!(f, " ${formula}")?,
             Op::Extent(axis) => write!(f, " {axis}")?,
+            Op::Cooperate(block) => write!(f, " {} {}", block.threads, block.subgroup.unwrap_or(0))?,
+            Op::Shuffle(width) | Op::Vote(width) | Op::SyncLanes(width) => write!(f, " {width}")?,
+            Op::Tile(TileOp::Entry(column)) => write!(f, " {column}")?,
             Op::Say(message) => write!(f, " {message}")?,
             Op::Host(operation) => write!(f, " {}", operation.name())?,
             Op::Field(field) | Op::Zero(field) => write!(f, " @{}", self.module.fields[field].name)?,

@@ -16,6 +16,8 @@ pub enum Type {
     Pointer { scalar: Scalar, lanes: u8 },
     /// Written `f32[2d]`, or `f32[2d;3]` with three components to an element.
     Buffer(BufferType),
+    /// A [tile](super::TileOp) of `size` rows and as many columns. Written `f32<16>`.
+    Tile { scalar: Scalar, size: u8 },
 }
 
 /// A dense row-major array of elements, each of `width` components.
@@ -43,16 +45,15 @@ impl Type {
     /// The scalar that it is, holds or points to.
     pub fn scalar(self) -> Scalar {
         match self {
-            Self::Number { scalar, .. } | Self::Pointer { scalar, .. } | Self::Buffer(BufferType { scalar, .. }) => {
-                scalar
-            }
+            Self::Number { scalar, .. } | Self::Pointer { scalar, .. } | Self::Tile { scalar, .. } => scalar,
+            Self::Buffer(buffer) => buffer.scalar,
         }
     }
 
     pub fn lanes(self) -> u8 {
         match self {
             Self::Number { lanes, .. } | Self::Pointer { lanes, .. } => lanes,
-            Self::Buffer(_) => 1,
+            Self::Buffer(_) | Self::Tile { .. } => 1,
         }
     }
 
@@ -60,7 +61,7 @@ impl Type {
         match self {
             Self::Number { scalar, .. } => Self::Number { scalar, lanes },
             Self::Pointer { scalar, .. } => Self::Pointer { scalar, lanes },
-            Self::Buffer(_) => self,
+            Self::Buffer(_) | Self::Tile { .. } => self,
         }
     }
 
@@ -104,6 +105,7 @@ impl fmt::Display for Type {
             Self::Pointer { scalar, lanes } => write!(f, "*{}", Self::Number { scalar, lanes }),
             Self::Buffer(BufferType { scalar, rank, width: 1 }) => write!(f, "{scalar}[{rank}d]"),
             Self::Buffer(BufferType { scalar, rank, width }) => write!(f, "{scalar}[{rank}d;{width}]"),
+            Self::Tile { scalar, size } => write!(f, "{scalar}<{size}>"),
         }
     }
 }
@@ -117,6 +119,9 @@ impl FromStr for Type {
             let (rank, width) = shape.split_once(';').unwrap_or((shape, "1"));
             let rank = rank.strip_suffix('d').ok_or(())?.parse().map_err(drop)?;
             return Ok(Self::Buffer(BufferType { scalar: scalar(name)?, rank, width: width.parse().map_err(drop)? }));
+        }
+        if let Some((name, size)) = text.strip_suffix('>').and_then(|text| text.split_once('<')) {
+            return Ok(Self::Tile { scalar: scalar(name)?, size: size.parse().map_err(drop)? });
         }
         let pointee = text.strip_prefix('*');
         let number = pointee.unwrap_or(text);

@@ -7,11 +7,16 @@
 //! - The ops that need the host stand only in a routine, which has no atomics.
 //! - No task names a formula, or a field whose shape has one. So no back end sees what is set at load.
 //! - `accumulate` stands only in a parallel loop, on a pointer from outside it.
+//! - `cooperate` stands only at the top level of a parallel loop or a task, and an op of a subgroup only after one whose
+//!   subgroups are wide enough. The op of a tile needs one that states its subgroups.
 
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
-use super::{Derivative, Effect, Function, FunctionKind, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
+use super::{
+    Block, Derivative, Effect, Function, FunctionKind, Inst, Module, Op, Position, Region, Scalar, ScalarOp, Type,
+    Value,
+};
 
 const BYTES: Type = Type::of(Scalar::I64);
 const REAL: Type = Type::of(Scalar::F64);
@@ -25,7 +30,8 @@ pub struct VerifyError {
 
 /// Verifies a function that refers to the fields and functions of `module`.
 pub fn verify(module: &Module, function: &Function) -> Result<(), VerifyError> {
-    let mut verifier = Verifier { module, function, scopes: SecondaryMap::new(), depth: 0, in_parallel: false };
+    let mut verifier =
+        Verifier { module, function, scopes: SecondaryMap::new(), depth: 0, in_parallel: false, subgroup: None };
     verifier.region(&function.body).map_err(|message| VerifyError { function: function.name.clone(), message })
 }
 
@@ -44,6 +50,8 @@ struct Verifier<'a> {
     scopes: SecondaryMap<Value, Scope>,
     depth: u32,
     in_parallel: bool,
+    /// What the `cooperate` in force says.
+    subgroup: Option<u8>,
 }
 
 fn types(function: &Function, values: &[Value]) -> Vec<Type> {
@@ -61,7 +69,7 @@ impl Verifier<'_> {
         region.insts.iter().try_for_each(|inst| self.inst(inst))?;
         self.in_scope(&region.yields, "yield")?;
         let numbers = region.yields.iter().all(|&value| self.function.types[value].is_number());
-        require(numbers, || "a region yields a pointer or a buffer".into())?;
+        require(numbers, || "a region yields something other than a number".into())?;
         for &value in region.insts.iter().flat_map(|inst| &inst.results).chain(&region.params) {
             self.scopes[value] = Scope::Ended;
         }
@@ -94,6 +102,13 @@ impl Verifier<'_> {
             Op::Parallel => self.depth == 1 && matches!(self.function.kind, FunctionKind::Kernel | FunctionKind::Task),
             Op::Launch(_) => self.depth == 1 && self.function.kind == FunctionKind::Kernel,
             Op::Accumulate(_) => self.in_parallel && self.scopes[inst.operands[0]] == Scope::Visible(1),
+            Op::Cooperate(block) => {
+                self.subgroup = block.subgroup;
+                let is_task = self.function.kind == FunctionKind::Task;
+                if results.is_empty() { self.depth == 1 && is_task } else { self.depth == 2 && self.in_parallel }
+            }
+            op if let Some(width) = op.group() => width.is_power_of_two() && Some(width) <= self.subgroup,
+            Op::Tile(op) => !op.is_collective() || self.subgroup.is_some(),
             op if self.module.is_set_at_load(op) => self.function.kind != FunctionKind::Task,
             op if is_routine => !op.is_atomic(),
             op => !op.needs_host(),
@@ -104,6 +119,7 @@ impl Verifier<'_> {
         self.in_parallel |= inst.op == Op::Parallel;
         inst.regions.iter().try_for_each(|region| self.region(region))?;
         self.in_parallel = outside;
+        self.subgroup.take_if(|_| inst.op == Op::Parallel);
         self.define(&inst.results)
     }
 
@@ -199,10 +215,25 @@ impl Verifier<'_> {
                 (Op::Insert, &[all @ Number { .. }, Type::INDEX, one], &[result]) => {
                     result == all && one == all.with_lanes(1)
                 }
+                (Op::Permute, &[all @ Number { lanes, .. }, indices], &[result]) => {
+                    result == all && indices == Type::INDEX.with_lanes(lanes)
+                }
                 (Op::Ballot, [Number { scalar: Scalar::U1, lanes: ..=64 }], &[bits]) => bits == Type::of(Scalar::U64),
                 (Op::Reduce(op), &[Number { scalar, .. }], &[one]) => regroups(op, scalar) && one == Type::of(scalar),
 
-                (Op::Grid(_), [], [Type::INDEX]) | (Op::Barrier, [], []) => true,
+                (Op::Cooperate(Block { threads, subgroup }), [], _) => {
+                    threads > 0
+                        && subgroup.is_none_or(u8::is_power_of_two)
+                        && (results.is_empty() || results == Position::TYPES)
+                }
+                (Op::Shuffle(_), &[value @ Number { lanes: 1, .. }, Type::INDEX, Type::INDEX], &[result]) => {
+                    result == value
+                }
+                (Op::Vote(_), [Type::BOOL, Type::INDEX], &[bits]) => bits == Type::of(Scalar::U64),
+                (Op::SyncLanes(_), [Type::INDEX], []) | (Op::Barrier | Op::Fence(_), [], []) => true,
+                (Op::Tile(op), _, &[result]) => op.is_well_typed(operands, result),
+
+                (Op::Grid(_), [], [Type::INDEX]) => true,
                 (Op::ShuffleXor, &[word, Type::INDEX], &[result]) => word == Type::of(Scalar::U32) && result == word,
                 (Op::Address, &[address], [Pointer { lanes: 1, .. }]) => address == Type::of(Scalar::U64),
                 (Op::AtomicLoad, &[pointer], [_]) => updates(pointer, results),

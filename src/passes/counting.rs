@@ -1,13 +1,29 @@
 //! Counts through the iterations of a parallel loop, for the passes that take one apart.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use crate::ir::ScalarOp::{Add, Div, Max, Mul, Rem, Sub};
-use crate::ir::{Builder, Region, Scalar, Type, Value, Values};
+use crate::ir::{Builder, Function, Region, Scalar, Type, Value, Values};
 
 /// The type of every count of iterations: a loop may have more than an index can hold.
 pub const COUNT: Type = Type::of(Scalar::I64);
+
+/// Starts a function with the parameters of a parallel task, and all that stands ahead of its loop. Gives the copy of
+/// each value, and those of the loop's bounds.
+pub fn preamble(task: &Function) -> (Builder, FxHashMap<Value, Value>, Values) {
+    let (mut b, (parallel, ahead)) = (Builder::default(), task.body.insts.split_last().expect("the task has a loop"));
+    let params = b.open(&task.body.params.iter().map(|&param| task.types[param]).collect_vec());
+    let mut copies = task.body.params.iter().copied().zip(params).collect();
+    for inst in ahead {
+        let copy = b.import(task, inst, &mut copies);
+        b.push(copy);
+    }
+    b.loc = parallel.loc;
+    let bounds = parallel.operands.iter().map(|bound| copies[bound]).collect();
+    (b, copies, bounds)
+}
 
 /// How long each axis is. `bounds` has a start and an end for each.
 pub fn lengths(b: &mut Builder, bounds: &[Value]) -> Values {

@@ -112,6 +112,7 @@ pub fn updated(b: &mut Builder, op: Op, old: &[Value], inputs: &[Value]) -> Valu
             let is_expected = b.scalar(ScalarOp::Eq, &bits);
             [b.select(is_expected, inputs[1], old[0])].into_iter().collect()
         }
+        Op::AtomicLoad => old.into(),
         _ => inputs.into(),
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! Invariant: every rule is exact, for NaN, infinities and signed zeros too. Those that round are in `relax`.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Const, Op, Scalar, ScalarOp, Type, Value};
+use crate::ir::{Builder, Const, Op, Scalar, ScalarOp, TileOp, Type, Value};
 
 /// A simpler value equal to `op` on `operands`, where a commutative op has any constant on the right.
 pub fn fold(b: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
@@ -19,6 +20,14 @@ pub fn fold(b: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         (Op::Cast, &[value]) => cast(b, value, ty.scalar()),
         (Op::Bitcast, &[value]) if let Some((Op::Bitcast, &[original])) = b.definition(value) => {
             Some(b.bitcast(original, ty.scalar()))
+        }
+        (Op::Tile(TileOp::Entry(column)), &[tile]) => match b.definition(tile)? {
+            (Op::Tile(TileOp::FromRows), row) => Some(row[usize::from(column)]),
+            _ => None,
+        },
+        (Op::Tile(TileOp::FromRows), row) => {
+            let tiles = row.iter().zip(0..).map(|(&entry, at)| operand_of(b, Op::Tile(TileOp::Entry(at)), entry));
+            tiles.dedup().exactly_one().ok()?.filter(|&tile| b.ty(tile) == ty)
         }
         (Op::Scalar(ScalarOp::Neg | ScalarOp::Not), &[value]) => operand_of(b, op, value),
         (Op::Scalar(op), &[x, y]) if let Some(known) = b.as_const(y) => with_constant(b, op, x, known),

@@ -4,6 +4,7 @@
 //! what [`FloatMode`] allows. The runner here verifies, after each stage or, in a debug build, each pass.
 
 mod autodiff;
+mod blocks;
 mod counting;
 mod cse;
 mod dce;
@@ -23,6 +24,7 @@ mod reduce;
 mod relax;
 mod retry;
 mod simplify;
+mod tiles;
 mod totals;
 mod vectorize;
 
@@ -31,6 +33,8 @@ use qdc_bundle::VectorLevel;
 use serde::{Deserialize, Serialize};
 
 pub use autodiff::Autodiff;
+pub use blocks::Cooperative;
+pub use blocks::check::cooperation as check_cooperation;
 pub use gpu::Gpu;
 pub use vectorize::count_name;
 
@@ -66,6 +70,8 @@ pub struct Pass {
     run: fn(&mut Module, &mut Context),
 }
 
+const BLOCKS: Pass =
+    Pass { name: "blocks", run: |module, cx| on_device(module, |function| gpu::blocks::run(function, cx.gpu)) };
 const CSE: Pass = Pass { name: "cse", run: |module, _| each(module, cse::run) };
 const DCE: Pass = Pass { name: "dce", run: |module, _| each(module, dce::run) };
 const DEMOTE: Pass = Pass { name: "demote", run: |module, _| on_device(module, demote::run) };
@@ -83,6 +89,7 @@ const HALF_FOR_CPU: Pass = Pass {
 };
 const HALF_FOR_GRID: Pass = Pass { name: "half-for-grid", run: |module, _| lower_half(module, Casts::Native) };
 const HALF_FOR_SHADER: Pass = Pass { name: "half-for-shader", run: |module, _| lower_half(module, Casts::Emulated) };
+const INDICES: Pass = Pass { name: "indices", run: |module, _| on_device(module, blocks::indices::run) };
 const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::run(module) };
 const INTEGERS: Pass = Pass { name: "integers", run: |module, _| on_device(module, gpu::integers::run) };
 const LICM: Pass = Pass { name: "licm", run: |module, _| licm::run(module) };
@@ -93,6 +100,7 @@ const REDUCE: Pass =
 const RELAX: Pass =
     Pass { name: "relax", run: |module, cx| on_device(module, |function| relax::run(function, cx.floats)) };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: |module, _| simplify::run(module) };
+const TILES: Pass = Pass { name: "tiles", run: |module, _| on_device(module, tiles::run) };
 const VECTORIZE: Pass = Pass { name: "vectorize", run: vectorize::run };
 const WIDEN: Pass = Pass { name: "widen", run: |module, _| on_device(module, half::widen::run) };
 const WORDS: Pass = Pass { name: "words", run: |module, cx| on_device(module, |task| gpu::words::run(task, cx.gpu)) };
@@ -134,12 +142,13 @@ impl Stage {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, DEMOTE], TIDY, TIDY].concat(),
-            Self::Expanded => [&[REDUCE, DEMOTE, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
+            Self::Expanded => [&[TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
             Self::Tasks => vec![OFFLOAD],
-            Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, GUARD], TIDY].concat(),
-            Self::Grid => [&[GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
+            // Shared memory has become a local by the end, so its atomics can be plain.
+            Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, DEMOTE, GUARD], TIDY].concat(),
+            Self::Grid => [&[BLOCKS, GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
             Self::Shader => {
-                [&[FLATTEN, DCE, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat()
+                [&[FLATTEN, DCE, BLOCKS, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat()
             }
         }
     }

@@ -29,7 +29,7 @@ impl Buffers {
         let always = b.constant(Const::bool(true));
         rivals.iter().fold(always, |all, &rival| {
             let pair = [root, rival].map(|root| match root {
-                Root::Param(buffer) | Root::Local(buffer) => buffer,
+                Root::Param(buffer) | Root::Local(buffer) | Root::Shared(buffer) => buffer,
                 Root::Field(field) => b.value(Op::Field(field), &[], self.field_types[&Op::Field(field)]),
                 Root::Outside => unreachable!("only a GPU's own passes give a pointer this root"),
             });

@@ -4,7 +4,7 @@
 //! that only if nothing else in the loop looks at its memory, as the next iteration does when it takes a lock. Whether
 //! another argument is that memory is tested at run time.
 //!
-//! A strict float sum must not be regrouped, so its loop runs in order instead.
+//! A strict float sum must not be regrouped, so its loop runs in order instead, unless its iterations cooperate.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +23,9 @@ pub fn run(function: &mut Function, floats: FloatMode) {
         invariant: function.body.insts.iter().flat_map(|inst| &inst.results).copied().collect(),
     };
     let (mut rivals, mut in_order) = (FxHashMap::default(), FxHashSet::default());
-    for body in function.body.insts.iter().filter(|inst| inst.op == Op::Parallel).map(|inst| &inst.regions[0]) {
-        if floats == FloatMode::Strict && finder.has_rounded_reduction(body) {
+    for parallel in function.body.insts.iter().filter(|inst| inst.op == Op::Parallel) {
+        let body = &parallel.regions[0];
+        if floats == FloatMode::Strict && parallel.cooperation().is_none() && finder.has_rounded_reduction(body) {
             in_order.insert(body.params[0]);
         } else {
             finder.find(body, &mut rivals);

@@ -8,6 +8,7 @@ from _qdc import select as select
 from _qdc import static as static
 
 from . import ad as ad
+from . import algorithms as algorithms
 from . import math as math
 from . import types as types
 from ._arrays import *
@@ -31,6 +32,9 @@ from ._scalars import *
 from ._structs import *
 from ._trees import *
 from .ad import stop_grad as stop_grad
+from .lang import simt as simt
+from .lang.simt._tile import Outer as outer  # noqa: F401
+from .lang.simt.block import global_thread_idx as global_thread_idx
 from .types import Template as Template
 from .types import ref as ref
 from .types import template as template

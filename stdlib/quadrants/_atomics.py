@@ -1,5 +1,6 @@
 """Each of these updates a variable or an array element in one indivisible step, and gives its old value."""
 
+import _qdc
 from _qdc import atomic, exchange
 
 from ._decorators import func
@@ -7,7 +8,7 @@ from .types import Template
 
 __all__ = [
     "atomic_add", "atomic_sub", "atomic_mul", "atomic_min", "atomic_max", "atomic_and", "atomic_or", "atomic_xor",
-    "atomic_exchange", "atomic_cas",
+    "atomic_exchange", "atomic_cas", "volatile_load",
 ]  # fmt: skip
 
 
@@ -32,3 +33,9 @@ def atomic_exchange(x: Template, y):
 @func
 def atomic_cas(x: Template, expected, desired):
     return exchange(x, expected, desired)
+
+
+@func
+def volatile_load(target: Template):
+    """It updates nothing, but goes to memory every time."""
+    return _qdc.volatile_load(target)

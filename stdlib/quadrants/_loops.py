@@ -4,7 +4,7 @@ Invariant: `_loop_space` describes a loop that runs in the kernel, as the bounds
 outermost in, and whether the indices come as one vector. `__iter__` gives the same indices to a loop that is unrolled.
 """
 
-from _qdc import numeric, serialize_next_loop
+from _qdc import numeric, serialize_next_loop, size_next_blocks
 
 __all__ = ["assume_in_range", "block_local", "cache_read_only", "grouped", "loop_config", "ndrange"]
 
@@ -51,7 +51,9 @@ class grouped:
 
 
 def loop_config(*, block_dim=None, serialize: bool = False, parallelize=None, bit_vectorize: bool = False, name=None):
-    """Applies to the next loop. Only running it in order changes what it computes."""
+    """Applies to the next loop. `block_dim` matters only if that uses `qd.simt`."""
+    if block_dim is not None:
+        size_next_blocks(block_dim)
     if serialize or parallelize == 1:
         serialize_next_loop()
 

@@ -1,8 +1,7 @@
 """The parts of Quadrants and Taichi that qdc lacks. Using one is an error that names it."""
 
 _FEATURES = {
-    "SIMT operations": ("simt", "global_thread_idx", "volatile_load", "clock_counter", "clock_freq_hz"),
-    "the parallel algorithms": ("algorithms",),
+    "the device's clock": ("clock_counter", "clock_freq_hz"),
     "sparse matrices": ("linalg", "sparse", "sparse_matrix_builder"),
     "the addresses and nodes of fields": ("snode", "parent", "get_addr", "get_scalar_field"),
     "sparse storage": (
@@ -17,7 +16,7 @@ _FEATURES = {
     "meshes": ("Mesh", "MeshInstance", "mesh_local", "mesh_patch_idx"),
     "windows, images and textures": ("GUI", "ui", "tools", "Texture", "texture", "rw_texture", "Format"),
     "the run-time system's own interfaces": (
-        *("lang", "aot", "interop", "profiler", "extension", "is_extension_enabled", "dump_compile_config", "reset"),
+        *("aot", "interop", "profiler", "extension", "is_extension_enabled", "dump_compile_config", "reset"),
         *("DeviceCapability", "experimental", "is_logging_effective", "python", "BufferViewType", "annotations"),
         *("buffer_view_type", "compound_types", "enums", "ndarray_type", "primitive_types", "utils"),
     ),

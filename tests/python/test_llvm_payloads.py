@@ -23,9 +23,16 @@ def payloads(index, family):
     return [payload for payload in index["payloads"] if family in payload["target"]]
 
 
-def parameter_counts(index):
-    tasks = [task for entry in index["entries"] for task in entry["tasks"]]
-    return {task["symbol"]: task["slots"] if task["slots"] <= MAX_PARAMETER_SLOTS else 1 for task in tasks}
+def tasks_for(index, lanes=32, without=()):
+    """By symbol, those that a GPU with subgroups of `lanes` may run."""
+    entries = [entry for entry in index["entries"] if entry["name"] not in without]
+    plans = [entry["variants"][str(lanes)] if "variants" in entry else entry for entry in entries]
+    return {task["symbol"]: task for plan in plans for task in plan["tasks"]}
+
+
+def parameter_counts(index, lanes=32):
+    slots = {symbol: task["slots"] for symbol, task in tasks_for(index, lanes).items()}
+    return {symbol: count if count <= MAX_PARAMETER_SLOTS else 1 for symbol, count in slots.items()}
 
 
 def ptxas(path, sm):
@@ -61,7 +68,8 @@ def amd_kernels(index, payload):
     assert len({tuple(note["amdhsa.version"]) for note in notes}) == 1
 
     kernels = {kernel[".name"]: kernel for note in notes for kernel in note["amdhsa.kernels"]}
-    counts, usage = parameter_counts(index), {usage["task"]: usage for usage in payload["usage"]}
+    counts, tasks = parameter_counts(index, target["wave"]), tasks_for(index, target["wave"])
+    usage = {usage["task"]: usage for usage in payload["usage"]}
     assert kernels.keys() == counts.keys()
     for name, kernel in kernels.items():
         explicit = [arg for arg in kernel.get(".args", []) if not arg[".value_kind"].startswith("hidden")]
@@ -69,7 +77,8 @@ def amd_kernels(index, payload):
         # The loader provides no buffer for printing, heap or queue.
         assert not [arg for arg in kernel.get(".args", []) if re.search("hostcall|heap|queue", arg[".value_kind"])]
         assert kernel[".symbol"] in symbols
-        assert (kernel[".wavefront_size"], kernel[".max_flat_workgroup_size"]) == (target["wave"], 128)
+        assert kernel[".wavefront_size"] == target["wave"]
+        assert kernel[".max_flat_workgroup_size"] >= tasks[name]["threads"]
         assert not kernel[".uses_dynamic_stack"]
         assert usage[name]["registers"] <= kernel[".vgpr_count"]
     return kernels.values()

@@ -9,6 +9,7 @@ import check
 import compiler
 import pytest
 from test_conformance import CASES
+from test_llvm_payloads import tasks_for
 
 ROOT = Path(__file__).parents[2]
 METAL_MOCK = ROOT / "tests/metal"
@@ -16,6 +17,7 @@ AS_CPP = ["c++", "-std=c++14", "-fsingle-precision-constant", "-Wno-attributes",
 WITH_SPIRV_TOOLS = ROOT / "tools/with-lavapipe.sh"
 
 ALWAYS = {"Shader", "Int64", "PhysicalStorageBufferAddresses"}
+IMPLIED = {"GroupNonUniform"}
 CAPABILITIES = {
     "float64": "Float64",
     "int64_atomics": "Int64Atomics",
@@ -30,10 +32,6 @@ CAPABILITIES = {
 def payloads(index, family):
     """Each one's file, and what its target says."""
     return [(each["path"], each["target"][family]) for each in index["payloads"] if family in each["target"]]
-
-
-def symbols(index, without=()):
-    return {task["symbol"] for entry in index["entries"] if entry["name"] not in without for task in entry["tasks"]}
 
 
 def output_of(*command):
@@ -65,11 +63,16 @@ def module(tmp_path):
 @pytest.mark.parametrize("case", CASES, ids=check.label)
 def test_spirv_is_valid_and_needs_what_it_lists(extract, case):
     index = extract(case)
-    assert len({target["task"] for _, target in payloads(index, "vulkan")}) == len(symbols(index))
+    assert len({target["task"] for _, target in payloads(index, "vulkan")}) == len(tasks_for(index))
+    assert_spirv_is_valid(index)
+
+
+def assert_spirv_is_valid(index):
     for file, target in payloads(index, "vulkan"):
         script = 'spirv-val --target-env vulkan1.2 "$0" && spirv-dis --raw-id "$0"'
         text, features = output_of(WITH_SPIRV_TOOLS, "sh", "-c", script, file), target["features"]
-        assert set(re.findall(r"OpCapability (\w+)", text)) == ALWAYS | {CAPABILITIES[name] for name in features}
+        declared = set(re.findall(r"OpCapability (\w+)", text))
+        assert declared - IMPLIED == ALWAYS | {CAPABILITIES[name] for name in features}
         preserved = {f"float{bits}_specials" for bits in re.findall(r"SignedZeroInfNanPreserve (\d+)", text)}
         assert preserved == {name for name in features if name.endswith("_specials")}
         rounding = re.findall(r"(%\d+) = (?:OpF(?:Add|Sub|Mul|Div) |OpExtInst .* Fma )", text)
@@ -107,13 +110,16 @@ def test_a_task_has_only_the_variants_that_it_has_use_for(extract, module, scala
 
 @pytest.mark.parametrize("case", CASES, ids=check.label)
 def test_metal_source_is_well_typed_and_follows_the_abi(extract, case):
-    index = extract(case)
+    assert_metal_is_valid(extract(case))
+
+
+def assert_metal_is_valid(index):
     file, _ = payloads(index, "metal")[-1]
     output_of(*AS_CPP, "-fsyntax-only", "-x", "c++", file)
 
     kernels = dict(re.findall(r"kernel void (\w+)\((.*?)\) \{", file.read_text(), re.DOTALL))
     omitted = [omission["entry"] for omission in index["omissions"] if omission["family"] == "metal"]
-    assert kernels.keys() == symbols(index, without=omitted)
+    assert kernels.keys() == tasks_for(index, without=omitted).keys()
     for parameters in kernels.values():
         bound = [parameter for parameter in parameters.split(",") if re.search(r"[&*]", parameter)]
         assert re.fullmatch(

@@ -90,7 +90,9 @@ def test_a_routine_has_a_gradient(m):
 
 
 def test_a_gradient_that_is_asked_for_must_be_possible():
-    with pytest.raises(RuntimeError, match="`rollout_to_target` has no gradient: it makes launches that depend on what"):
+    with pytest.raises(
+        RuntimeError, match="`rollout_to_target` has no gradient: it makes launches that depend on what"
+    ):
         compiler.run("check", SOURCE, "--grad", "rollout_to_target")
 
 

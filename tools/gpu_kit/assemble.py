@@ -2,7 +2,7 @@
 
     assemble.py QDC FOLDER
 
-A source that the compiler refuses, or whose driver asks for gradients, is left out, and named in left-out.txt.
+A source that the compiler refuses is left out, and named in left-out.txt.
 """
 
 import gzip
@@ -20,9 +20,6 @@ MAX_BYTES = 20_000_000
 
 def builds(qdc: str, source: Path) -> bool:
     stem = source.with_name(source.name.removesuffix(SUFFIX))
-    # Such a source compiles, but its bundle has no adjoints for the driver to call.
-    if ".grad" in stem.with_suffix(".py").read_text():
-        return False
     return subprocess.run([qdc, "build", source, "-o", stem.with_suffix(".qdb")], capture_output=True).returncode == 0
 
 

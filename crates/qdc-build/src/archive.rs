@@ -24,9 +24,9 @@ pub fn of(index: &Index, objects: &[(VectorLevel, Vec<u8>)], system: System) -> 
     write_archive_to_stream(&mut contents, &members, kind, false, None)
         .map_err(|cause| Error(format!("its CPU code cannot be made a library: {cause}")))?;
 
-    let mut symbols = Vec::new();
+    let (mut symbols, gpu_only) = (Vec::new(), index.gpu_only_tasks());
     for &level in VectorLevel::ALL.iter().filter(|&level| objects.iter().any(|(own, _)| own == level)) {
-        for task in &index.tasks {
+        for (_, task) in index.tasks.iter().enumerate().filter(|(position, _)| !gpu_only.contains(position)) {
             symbols.push(abi::run_symbol(&task.symbol, level));
             symbols.extend((task.kind != TaskKind::Serial).then(|| abi::count_symbol(&task.symbol, level)));
         }

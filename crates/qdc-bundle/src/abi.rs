@@ -2,11 +2,11 @@
 //!
 //! **CPU.** A parallel task divides its loop into *units*, each one SIMD vector of iterations: [`CountFn`] gives their
 //! number, and [`RunFn`] runs a range of them. Disjoint ranges may run at the same time and in any order. A serial
-//! task has only a `RunFn`, which is called once and ignores the range.
+//! task has only a `RunFn`, which is called once and ignores the range. A unit of a cooperative task is one block.
 //!
 //! **GPU.** A task is one kernel, on a grid of one dimension. A parallel task is right on any number of blocks of
-//! [`BLOCK_THREADS`] threads, and a serial task takes one thread. An array starts at a multiple of its scalar's size,
-//! and the aligned 4-byte words that it touches can be read and updated atomically.
+//! [`BLOCK_THREADS`] threads, a cooperative task on any number of its own blocks, and a serial task takes one thread.
+//! An array starts at a multiple of its scalar's size, and the aligned 4-byte words that it touches can be read and updated atomically.
 //!
 //! - CUDA and HIP: the kernel is named by the task's symbol, and has an 8-byte parameter for each slot. Past
 //!   [`MAX_PARAMETER_SLOTS`], its one parameter is the device address of the block.
@@ -20,6 +20,8 @@ use crate::VectorLevel;
 
 /// The most that Vulkan guarantees, and a whole number of subgroups everywhere.
 pub const BLOCK_THREADS: u32 = 128;
+/// The lanes of a subgroup on every CPU, whatever the width of its vectors.
+pub const CPU_SUBGROUP: u8 = 32;
 /// Parameters may take 4 KiB, less what the driver adds.
 pub const MAX_PARAMETER_SLOTS: usize = 256;
 /// Vulkan guarantees 128 bytes of push constants.

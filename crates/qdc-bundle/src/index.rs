@@ -1,6 +1,6 @@
 //! What a bundle holds, and how to run it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ pub struct Index {
     pub formulas: Vec<Formula>,
     pub fields: Vec<Field>,
     pub entries: Vec<Entry>,
+    /// For each entry whose code depends on its device, what GPUs run in place of its own plan.
+    pub variants: BTreeMap<String, Variants>,
     pub structs: Vec<Struct>,
     pub tasks: Vec<Task>,
     pub log: Log,
@@ -28,7 +30,18 @@ impl Index {
     pub fn extents(&self) -> impl Iterator<Item = &Extent> {
         self.formulas.iter().filter_map(Formula::as_extent)
     }
+
+    /// The tasks that only variants launch, and that a CPU so has no code for.
+    pub fn gpu_only_tasks(&self) -> BTreeSet<usize> {
+        let variants = self.variants.values().flat_map(Variants::values).flatten();
+        let mut tasks: BTreeSet<_> = variants.flat_map(Plan::tasks).collect();
+        self.entries.iter().flat_map(|entry| entry.plan.tasks()).for_each(|task| _ = tasks.remove(&task));
+        tasks
+    }
 }
+
+/// For each size of subgroup that a build had in mind: a plan, or why there is none.
+pub type Variants = BTreeMap<u8, Result<Plan, String>>;
 
 /// An entry that one family's payloads have no code for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +53,7 @@ pub struct Omission {
     pub reason: String,
 }
 
-/// What one task takes of a GPU. It is for people: a loader needs none of it.
+/// What one task takes of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// A position among the bundle's payloads.
@@ -94,7 +107,7 @@ impl Task {
             u64::try_from(constant.saturating_add(slot.into())).unwrap_or(0)
         };
         let iterations = size.iter().map(length).fold(1, u64::saturating_mul);
-        iterations.div_ceil(BLOCK_THREADS.into()).min(enough.into()).max(1) as u32
+        iterations.div_ceil(self.kind.block_threads().into()).min(enough.into()).max(1) as u32
     }
 }
 
@@ -104,6 +117,7 @@ impl TaskKind {
         match self {
             Self::Serial => 1,
             Self::Parallel { .. } => BLOCK_THREADS,
+            Self::Cooperative { threads, .. } => threads as u32,
         }
     }
 }
@@ -115,4 +129,7 @@ pub enum TaskKind {
     Serial,
     /// A parallel loop. `cost` is roughly the operations in one iteration; it is absent where that depends on data.
     Parallel { cost: Option<u32> },
+    /// A parallel loop whose iterations work together, in blocks of `threads`. `cost` is that of a block on a CPU.
+    /// With a `subgroup`, it is right only on a device whose subgroups have that many lanes.
+    Cooperative { cost: Option<u32>, threads: u16, subgroup: Option<u8> },
 }

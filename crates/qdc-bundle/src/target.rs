@@ -35,7 +35,8 @@ impl fmt::Display for Family {
     }
 }
 
-/// A payload has every task of the entries that are not omitted from its family, except on the CPU and Vulkan.
+/// A payload has every task that its devices launch for the entries that are not omitted from its family, except on the
+/// CPU and Vulkan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
@@ -96,6 +97,8 @@ pub enum Feature {
     Float32Specials,
     /// The same for `f64`.
     Float64Specials,
+    /// Ballots in compute shaders.
+    SubgroupBallot,
 }
 
 impl Feature {
@@ -107,6 +110,7 @@ impl Feature {
             Self::Float32AtomicAdd => "shaderBufferFloat32AtomicAdd",
             Self::Float64AtomicAdd => "shaderBufferFloat64AtomicAdd",
             Self::SubgroupShuffle => "VK_SUBGROUP_FEATURE_SHUFFLE_BIT",
+            Self::SubgroupBallot => "VK_SUBGROUP_FEATURE_BALLOT_BIT",
             Self::Float32Specials => "shaderSignedZeroInfNanPreserveFloat32",
             Self::Float64Specials => "shaderSignedZeroInfNanPreserveFloat64",
         }

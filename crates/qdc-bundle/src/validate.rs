@@ -7,14 +7,17 @@
 //! - A step names a task, a register, a field, a message or a step that exists, and a message is given all its numbers. Each
 //!   operand names a field, formula, parameter, component, axis, register or scratch offset that exists and is of the
 //!   right kind.
-//! - A plan gives one operand for each scalar of its results.
+//! - A plan, an entry's own or a variant, gives one operand for each scalar of its results.
+//! - A block has threads.
 //! - A struct holds only those before it, and an entry names only structs that exist.
 //! - The log's field has the size that [`Log`] states.
 
 use std::collections::HashSet;
 
 use crate::abi::MAX_EXTENT;
-use crate::{Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct};
+use crate::{
+    Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct, Variants,
+};
 
 type Verdict = Result<(), String>;
 
@@ -33,7 +36,13 @@ pub(crate) fn index(index: &Index) -> Verdict {
         members(each, position).map_err(|fault| format!("struct `{}` {fault}", each.name))?;
     }
     for each in &index.entries {
-        entry(index, each).map_err(|fault| format!("entry `{}` {fault}", each.signature.name))?;
+        let plans = index.variants.get(&each.signature.name).into_iter().flat_map(Variants::values).flatten();
+        let mut variants = plans.map(|plan| entry(index, &Entry { plan: plan.clone(), ..each.clone() }));
+        let verdict = entry(index, each).and_then(|()| variants.try_for_each(|verdict| verdict));
+        verdict.map_err(|fault| format!("entry `{}` {fault}", each.signature.name))?;
+    }
+    if let Some(task) = index.tasks.iter().find(|task| task.kind.block_threads() == 0) {
+        return Err(format!("task `{}` has blocks of no threads", task.symbol));
     }
     Ok(())
 }

@@ -179,7 +179,7 @@ fn cpu_offer(bundle: Option<&Bundle>, options: &Options) -> Result<Result<Offer,
 
 fn gpu_offer(arch: Arch, adapter: Box<dyn Adapter>, bundle: Option<&Bundle>) -> Result<Offer, String> {
     adapter.meets_minimum()?;
-    let coverage =
-        bundle.map(|bundle| Coverage::of(bundle, arch.family(), |target| adapter.fit(target))).transpose()?;
+    let cover = |bundle| Coverage::of(bundle, arch.family(), adapter.block_limits(), |target| adapter.fit(target));
+    let coverage = bundle.map(cover).transpose()?;
     Ok(Offer::Gpu(adapter, coverage.unwrap_or_default()))
 }

@@ -102,7 +102,7 @@ impl Writer<'_> {
         }
     }
 
-    fn atomic(&mut self, op: Op, scalar: Scalar, pointer: Expr, inputs: &[Expr]) -> Expr {
+    pub fn atomic(&mut self, op: Op, scalar: Scalar, pointer: Expr, inputs: &[Expr]) -> Expr {
         let fun = match op {
             Op::AtomicLoad => return self.load(pointer),
             Op::CompareExchange => return self.compare_exchange(scalar, pointer, inputs[0], inputs[1]),

@@ -33,7 +33,11 @@ impl Lowering<'_> {
     pub fn allocate(&mut self, inst: &Inst) -> Expr {
         let buffer = self.task.types[inst.results[0]].as_buffer().expect("verified to be a buffer");
         let size = ArraySize::Constant(NonZeroU32::new(buffer.width).expect("an element has components"));
-        let ty = self.out.array_type(TypeInner::Scalar(naga_scalar(buffer.scalar)), size);
+        let is_in_buffer = |pointer| self.definitions.inst(pointer).is_some_and(|it| it.operands[0] == inst.results[0]);
+        let has_atomics =
+            inst.op == Op::Shared && self.task.body.any(&mut |it| it.op.is_atomic() && is_in_buffer(it.operands[0]));
+        let element = if has_atomics { TypeInner::Atomic } else { TypeInner::Scalar };
+        let ty = self.out.array_type(element(naga_scalar(buffer.scalar)), size);
         if inst.op == Op::Local {
             return self.out.local(ty);
         }
@@ -56,7 +60,7 @@ impl Lowering<'_> {
         match inst.op {
             Op::Load => return Some(self.out.load(pointer)),
             Op::Store => self.out.store(pointer, inputs[0]),
-            op => unreachable!("a shader has no {op:?} on its own buffers"),
+            op => return Some(self.out.atomic(op, scalar, pointer, &inputs)),
         }
         None
     }

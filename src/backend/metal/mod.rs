@@ -52,7 +52,10 @@ impl Library {
 type Written<T> = Result<T, Box<dyn Error>>;
 
 fn validate(module: &naga::Module) -> Written<ModuleInfo> {
-    let capabilities = Capabilities::SHADER_INT64 | Capabilities::SHADER_FLOAT32_ATOMIC | Capabilities::SUBGROUP;
+    let capabilities = Capabilities::SHADER_INT64
+        | Capabilities::SHADER_FLOAT32_ATOMIC
+        | Capabilities::SUBGROUP
+        | Capabilities::SUBGROUP_BARRIER;
     let mut validator = Validator::new(ValidationFlags::all(), capabilities);
     validator.subgroup_stages(ShaderStages::COMPUTE).subgroup_operations(SubgroupOperationSet::all());
     Ok(validator.validate(module)?)

@@ -1,7 +1,7 @@
 //! Writes a module as Metal Shading Language.
 //!
 //! naga's kernels take the parameters that wgpu binds, so each signature is rewritten to the launch ABI's. The bodies
-//! are left as they are.
+//! are left as they are, but that a subgroup's barrier is made to order the heap too.
 
 use itertools::Itertools;
 use naga::Module;
@@ -17,6 +17,7 @@ pub const LANGUAGE_VERSION: (u8, u8) = (3, 0);
 
 /// The loader can turn fast math off when it compiles the source, but has no option for contraction.
 const PREAMBLE: &str = "// Compile with fast math off.\n#pragma STDC FP_CONTRACT OFF\n";
+const LANE_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgroup";
 const HEAP_BUFFER: u32 = METAL_HEAP_BUFFERS[0];
 
 pub fn write(module: &Module) -> Written<String> {
@@ -28,7 +29,7 @@ pub fn write(module: &Module) -> Written<String> {
         source.extend([before, " ", &entry_point.name, &opening(parameters)]);
         rest = after;
     }
-    Ok(source + rest)
+    Ok((source + rest).replace(LANE_BARRIER, &format!("{LANE_BARRIER} | metal::mem_flags::mem_device")))
 }
 
 fn options(module: &Module) -> Options {

@@ -6,7 +6,7 @@ use naga::{Barrier, BuiltIn, EntryPoint, Expression, GatherMode, Module, ShaderS
 use super::Kernel;
 use super::writer::{Expr, Writer};
 use crate::analysis::Definitions;
-use crate::ir::{Effect, Function, Inst, Op, Query, Region, Scalar, Value};
+use crate::ir::{Effect, Function, Inst, Op, Query, Region, Scalar, ScalarOp, Value};
 
 pub struct Lowering<'a> {
     pub out: Writer<'a>,
@@ -64,9 +64,15 @@ impl<'a> Lowering<'a> {
             Op::If => self.if_else(inst),
             Op::For => self.for_loop(inst),
             Op::Loop => self.do_while(inst),
-            Op::Address | Op::Element => Vec::new(),
-            Op::Barrier => {
-                self.out.statement(Statement::ControlBarrier(Barrier::WORK_GROUP));
+            Op::Address | Op::Element | Op::Cooperate(_) => Vec::new(),
+            Op::Barrier | Op::SyncLanes(_) => {
+                let barrier = match (inst.op, self.task.grid_block()) {
+                    // A reduction's threads meet only in shared memory.
+                    (Op::Barrier, None) => Barrier::WORK_GROUP,
+                    (Op::Barrier, Some(_)) => Barrier::WORK_GROUP | Barrier::STORAGE,
+                    _ => Barrier::SUB_GROUP,
+                };
+                self.out.statement(Statement::ControlBarrier(barrier));
                 Vec::new()
             }
             op if matches!(op.effect(), Effect::Reads | Effect::Writes) => Vec::from_iter(self.access(inst)),
@@ -86,8 +92,10 @@ impl<'a> Lowering<'a> {
             (Op::Bitcast, Some(from), &[value]) => self.out.bitcast(value, from, result),
             (Op::Local | Op::Shared, ..) => self.allocate(inst),
             (Op::Grid(query), ..) => self.query(query),
-            (Op::ShuffleXor, _, &[argument, distance]) => {
-                let mode = GatherMode::ShuffleXor(self.out.cast(distance, Scalar::I32, Scalar::U32));
+            (Op::Vote(_), _, &[condition, _]) => self.vote(condition),
+            (Op::ShuffleXor | Op::Shuffle(_), _, &[argument, index, ..]) => {
+                let mode = if inst.op == Op::ShuffleXor { GatherMode::ShuffleXor } else { GatherMode::Shuffle };
+                let mode = mode(self.out.cast(index, Scalar::I32, Scalar::U32));
                 let ty = self.out.number_type(result);
                 let result = self.out.declare(Expression::SubgroupOperationResult { ty });
                 self.out.statement(Statement::SubgroupGather { mode, argument, result });
@@ -95,6 +103,17 @@ impl<'a> Lowering<'a> {
             }
             (op, ..) => unreachable!("a shader has no `{}`", op.name()),
         }
+    }
+
+    fn vote(&mut self, condition: Expr) -> Expr {
+        let result = self.out.declare(Expression::SubgroupBallotResult);
+        self.out.statement(Statement::SubgroupBallot { result, predicate: Some(condition) });
+        let [low, high] = [0, 1].map(|word| {
+            let word = self.out.member(result, word);
+            self.out.cast(word, Scalar::U32, Scalar::U64)
+        });
+        let high = self.out.scalar_with(ScalarOp::Shl, Scalar::U64, high, 32);
+        self.out.scalar(ScalarOp::Or, Scalar::U64, &[low, high])
     }
 
     fn query(&mut self, query: Query) -> Expr {

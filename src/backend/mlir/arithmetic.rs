@@ -139,6 +139,16 @@ impl<'c> Emitter<'c> {
         self.value("llvm.extractelement", &[folded, self.number(Type::INDEX, 0)], self.ty(ty.with_lanes(1)), &[])
     }
 
+    /// LLVM makes one shuffle of this where the indices turn out to be constant.
+    pub fn permute(&self, ty: Type, vector: Value<'c>, indices: Value<'c>) -> Value<'c> {
+        (0..ty.lanes()).fold(vector, |permuted, lane| {
+            let lane = self.number(Type::INDEX, lane.into());
+            let index = self.value("llvm.extractelement", &[indices, lane], self.ty(Type::INDEX), &[]);
+            let taken = self.value("llvm.extractelement", &[vector, index], self.ty(ty.with_lanes(1)), &[]);
+            self.value("llvm.insertelement", &[permuted, taken, lane], self.ty(ty), &[])
+        })
+    }
+
     pub fn ballot(&self, mask: Value<'c>, lanes: u8) -> Value<'c> {
         let bits = self.convert("llvm.bitcast", mask, self.int(lanes.into()));
         self.convert("arith.extui", bits, self.int(64))

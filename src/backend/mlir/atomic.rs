@@ -6,13 +6,15 @@ use melior::dialect::llvm;
 use melior::ir::attribute::DenseI64ArrayAttribute;
 use melior::ir::{Attribute, ValueLike};
 
+use super::Platform;
 use super::emit::{Emitter, Value};
-use crate::ir::{Scalar, ScalarOp, Type};
+use crate::ir::{Scalar, ScalarOp, Scope, Type};
 
 // The numbers of the LLVM dialect's `AtomicOrdering` and `AtomicBinOp`.
 const MONOTONIC: i64 = 2;
 const ACQUIRE: i64 = 4;
 const ACQUIRE_RELEASE: i64 = 6;
+const SEQUENTIAL: i64 = 7;
 const EXCHANGE: i64 = 0;
 const FLOAT_ADD: i64 = 11;
 
@@ -66,6 +68,24 @@ impl<'c> Emitter<'c> {
     pub fn atomic_load(&self, ty: Type, pointer: Value<'c>) -> Value<'c> {
         let attributes = self.scoped([self.ordering("ordering", ACQUIRE), self.aligned(64, ty)[0]]);
         self.decode(self.value("llvm.load", &[pointer], self.ty(ty.in_memory()), &attributes), ty)
+    }
+
+    pub fn fence(&self, scope: Scope) {
+        match (self.platform, scope) {
+            (Platform::Nvidia(_), Scope::Block) => drop(self.call_intrinsic("llvm.nvvm.membar.cta", &[], &[])),
+            (Platform::Nvidia(_), Scope::Grid) => drop(self.call_intrinsic("llvm.nvvm.membar.gl", &[], &[])),
+            (Platform::Amd(_), Scope::Block) => self.fence_among(Some("workgroup")),
+            // One thread runs all of a block.
+            (Platform::Cpu(_), Scope::Block) => self.fence_among(Some("singlethread")),
+            (_, Scope::Grid) => self.fence_among(self.platform.device_scope()),
+        }
+    }
+
+    /// `scope` is LLVM's name for some threads, unless it is all of them.
+    pub fn fence_among(&self, scope: Option<&str>) {
+        let scope = scope.map(|scope| ("syncscope", self.string(scope)));
+        let attributes: Vec<_> = [("ordering", self.int_attribute(64, SEQUENTIAL))].into_iter().chain(scope).collect();
+        self.effect("llvm.fence", &[], &attributes);
     }
 
     pub fn exchange(&self, ty: Type, pointer: Value<'c>, value: Value<'c>) -> Value<'c> {

@@ -50,6 +50,6 @@ mod tests {
         let module = context.create_module("broken");
         module.set_inline_assembly("no_such_instruction");
         let machine = Machine::for_this_thread(Platform::Amd(AMD_PROCESSORS[0])).unwrap();
-        assert!(machine.compile(&module, Output::Payload).unwrap_err().contains("invalid instruction"));
+        assert!(machine.compile(&module, &[], Output::Payload).unwrap_err().contains("invalid instruction"));
     }
 }

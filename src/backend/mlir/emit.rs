@@ -157,12 +157,16 @@ impl<'c> Emitter<'c> {
     }
 
     pub fn intrinsic(&self, name: &str, operands: &[Value<'c>], result: Type<'c>) -> Value<'c> {
+        self.call_intrinsic(name, operands, &[result])[0]
+    }
+
+    pub fn call_intrinsic(&self, name: &str, operands: &[Value<'c>], results: &[Type<'c>]) -> Vec<Value<'c>> {
         let attributes = [
             ("intrin", self.string(name)),
             ("operandSegmentSizes", DenseI32ArrayAttribute::new(self.context, &[operands.len() as i32, 0]).into()),
             ("op_bundle_sizes", DenseI32ArrayAttribute::new(self.context, &[]).into()),
         ];
-        self.value("llvm.call_intrinsic", operands, result, &attributes)
+        self.push(self.make("llvm.call_intrinsic", operands, results, &attributes, Vec::new()))
     }
 
     pub fn convert(&self, name: &str, value: Value<'c>, to: Type<'c>) -> Value<'c> {

@@ -151,6 +151,17 @@ impl<'a, 'c> Lowering<'a, 'c> {
                 self.e.barrier();
                 return Vec::new();
             }
+            Op::Cooperate(_) => return Vec::new(),
+            Op::Fence(scope) => {
+                self.e.fence(scope);
+                return Vec::new();
+            }
+            Op::Shuffle(width) => return vec![self.e.shuffle_lanes(width, operands[0], operands[1], operands[2])],
+            Op::Vote(width) => return vec![self.e.vote(width, operands[0], operands[1])],
+            Op::SyncLanes(width) => {
+                self.e.sync_lanes(width, operands[0]);
+                return Vec::new();
+            }
             Op::ShuffleXor => return vec![self.e.shuffle_xor(operands[0], operands[1])],
             op => unreachable!("no `{}` is left in a task that has been mapped to its target", op.name()),
         };
@@ -209,6 +220,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             Op::LaneIds => e.lane_ids(ty),
             Op::Extract => e.value("llvm.extractelement", operands, e.ty(ty), &[]),
             Op::Insert => e.value("llvm.insertelement", &[operands[0], operands[2], operands[1]], e.ty(ty), &[]),
+            Op::Permute => e.permute(ty, operands[0], operands[1]),
             Op::Ballot => e.ballot(operands[0], from.lanes()),
             Op::Reduce(op) => e.reduce(op, from, operands[0]),
             op => unreachable!("`{}` gives no single value", op.name()),

@@ -55,9 +55,48 @@ impl<'c> Emitter<'c> {
                 self.int(32),
             );
         }
-        let source = self.like("arith.xori", &[self.query(Query::Lane), distance]);
+        self.read_lane(word, self.like("arith.xori", &[self.query(Query::Lane), distance]))
+    }
+
+    /// On an AMD GPU.
+    fn read_lane(&self, word: Value<'c>, source: Value<'c>) -> Value<'c> {
         let byte_address = self.like("arith.muli", &[source, self.index(4)]);
         self.intrinsic("llvm.amdgcn.ds.bpermute", &[byte_address, word], self.int(32))
+    }
+
+    /// The mask of the lanes that exist in this one's group of `width`, which NVIDIA's instructions wait for.
+    fn members(&self, width: u8, lanes: Value<'c>) -> Value<'c> {
+        let lowest =
+            |count| self.like("arith.shrui", &[self.index(-1), self.like("arith.subi", &[self.index(32), count])]);
+        let first = self.like("arith.andi", &[self.query(Query::Lane), self.index(-i32::from(width))]);
+        self.like("arith.andi", &[self.like("arith.shli", &[lowest(self.index(width)), first]), lowest(lanes)])
+    }
+
+    pub fn shuffle_lanes(&self, width: u8, word: Value<'c>, source: Value<'c>, lanes: Value<'c>) -> Value<'c> {
+        if !self.is_nvidia() {
+            return self.read_lane(word, source);
+        }
+        let operands = [self.members(width, lanes), word, source, self.index(31)];
+        self.intrinsic("llvm.nvvm.shfl.sync.idx.i32", &operands, self.int(32))
+    }
+
+    pub fn vote(&self, width: u8, condition: Value<'c>, lanes: Value<'c>) -> Value<'c> {
+        let bits = self.int(self.platform.subgroup().expect("it is a GPU"));
+        let votes = match self.is_nvidia() {
+            true => self.intrinsic("llvm.nvvm.vote.ballot.sync", &[self.members(width, lanes), condition], bits),
+            false => self.intrinsic("llvm.amdgcn.ballot", &[condition], bits),
+        };
+        self.convert("arith.extui", votes, self.int(64))
+    }
+
+    pub fn sync_lanes(&self, width: u8, lanes: Value<'c>) {
+        if self.is_nvidia() {
+            self.call_intrinsic("llvm.nvvm.bar.warp.sync", &[self.members(width, lanes)], &[]);
+        } else {
+            self.fence_among(Some("wavefront"));
+            self.call_intrinsic("llvm.amdgcn.wave.barrier", &[], &[]);
+            self.fence_among(Some("wavefront"));
+        }
     }
 
     /// A global in the memory that a block shares, and its address.

@@ -14,7 +14,7 @@ use inkwell::values::{FunctionValue, InstructionOpcode};
 use object::{Object, ObjectSymbol};
 use qdc_bundle::abi::BLOCK_THREADS;
 
-use super::{Output, Platform, complaints};
+use super::{Export, Output, Platform, complaints};
 
 /// Our own passes have inlined, vectorised and removed redundancy. These only tidy up after the lowering, and none
 /// of them can introduce a call, as `loop-idiom` and `memcpyopt` would.
@@ -70,11 +70,11 @@ impl Machine {
         Ok(Self { platform, llvm: llvm.ok_or_else(|| format!("LLVM has no machine for {cpu}"))? })
     }
 
-    pub fn compile(&self, module: &Module, output: Output) -> Result<Vec<u8>, String> {
-        complaints::heeding(module.get_context(), || self.optimize_and_generate(module, output))
+    pub fn compile(&self, module: &Module, exports: &[Export], output: Output) -> Result<Vec<u8>, String> {
+        complaints::heeding(module.get_context(), || self.optimize_and_generate(module, exports, output))
     }
 
-    fn optimize_and_generate(&self, module: &Module, output: Output) -> Result<Vec<u8>, String> {
+    fn optimize_and_generate(&self, module: &Module, exports: &[Export], output: Output) -> Result<Vec<u8>, String> {
         module.set_triple(&self.llvm.get_triple());
         module.set_data_layout(&self.llvm.get_target_data().get_data_layout());
         if let Platform::Cpu(cpu) = self.platform {
@@ -85,8 +85,10 @@ impl Machine {
                 module.get_context().i32_type().const_int((100 * processor.code_object_version()).into(), false);
             module.add_basic_value_flag("amdhsa_code_object_version", FlagBehavior::Error, version);
         }
-        let definitions = module.get_functions().filter(|function| function.count_basic_blocks() > 0);
-        definitions.for_each(|function| self.annotate(module, function));
+        for Export { symbol, function, .. } in exports {
+            let threads = function.grid_block().map_or(BLOCK_THREADS, |block| block.threads.into());
+            self.annotate(module, module.get_function(symbol).expect("each export is defined"), threads);
+        }
         let pipeline = if self.platform.is_gpu() { GPU_PIPELINE } else { CPU_PIPELINE };
         module.run_passes(pipeline, &self.llvm, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
 
@@ -97,7 +99,8 @@ impl Machine {
         }
     }
 
-    fn annotate(&self, module: &Module, function: FunctionValue) {
+    /// On a GPU, `threads` are the most in a block.
+    fn annotate(&self, module: &Module, function: FunctionValue, threads: u32) {
         let context = module.get_context();
         let add = |attribute| function.add_attribute(AttributeLoc::Function, attribute);
         add(context.create_enum_attribute(Attribute::get_named_enum_kind_id("nounwind"), 0));
@@ -107,11 +110,11 @@ impl Machine {
             Platform::Cpu(cpu) => set("probe-stack", cpu.stack_probe().0),
             Platform::Nvidia(_) => {
                 function.set_call_conventions(PTX_KERNEL);
-                set("nvvm.maxntid", &BLOCK_THREADS.to_string());
+                set("nvvm.maxntid", &threads.to_string());
             }
             Platform::Amd(_) => {
                 function.set_call_conventions(AMDGPU_KERNEL);
-                set("amdgpu-flat-work-group-size", &format!("1,{BLOCK_THREADS}"));
+                set("amdgpu-flat-work-group-size", &format!("1,{threads}"));
                 set("uniform-work-group-size", "true");
                 // Arrays are in the GPU's own memory. Unless LLVM is told so, it makes every float atomic a loop.
                 let insts = function.get_basic_block_iter().flat_map(|block| block.get_instructions());

@@ -73,6 +73,6 @@ pub fn compile(exports: &[Export], platform: Platform, output: Output) -> Result
     // SAFETY: the module is new, so nothing else owns it, and it is dropped before its context.
     let llvm = unsafe { inkwell::module::Module::new(raw.cast()) };
     Machine::for_this_thread(platform)
-        .and_then(|machine| machine.compile(&llvm, output))
+        .and_then(|machine| machine.compile(&llvm, exports, output))
         .map_err(|why| Diagnostic::internal(why).into())
 }

@@ -34,8 +34,9 @@ pub struct Shader {
 }
 
 impl Shader {
-    /// Compiles a task at [`Stage::Shader`](crate::passes::Stage::Shader), for blocks of `threads`.
+    /// Compiles a task at [`Stage::Shader`](crate::passes::Stage::Shader), for blocks of `threads` unless it states its own.
     pub fn new(task: &Function, threads: u32, specials: Specials) -> Self {
+        let threads = task.grid_block().map_or(threads, |block| block.threads.into());
         Lowering::task(task, threads).finish(threads, specials)
     }
 }

@@ -6,7 +6,7 @@ use rspirv::spirv::{self, BuiltIn, MemorySemantics, Scope, Word};
 
 use super::writer::{Writer, ids};
 use crate::analysis::Definitions;
-use crate::ir::{Effect, Function, Inst, Op, Query, Region, Scalar, Value};
+use crate::ir::{self, Effect, Function, Inst, Op, Query, Region, Scalar, Value};
 
 pub struct Lowering<'a> {
     pub out: Writer,
@@ -55,16 +55,27 @@ impl<'a> Lowering<'a> {
             Op::For => self.for_loop(inst, &operands),
             Op::Loop => self.do_while(inst, &operands),
             Op::Address | Op::Element => Vec::new(),
-            Op::Barrier => {
-                let block = self.out.word(Scope::Workgroup as u32);
-                let shared = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
-                let operands = ids(&[block, block, self.out.word(shared.bits())]);
-                self.out.effect(spirv::Op::ControlBarrier, operands);
+            Op::Cooperate(block) => {
+                block.subgroup.inspect(|_| self.out.require(Feature::SubgroupShuffle));
                 Vec::new()
             }
+            Op::Barrier => self.synchronize(spirv::Op::ControlBarrier, &[Scope::Workgroup; 2]),
+            Op::SyncLanes(_) => self.synchronize(spirv::Op::ControlBarrier, &[Scope::Subgroup; 2]),
+            Op::Fence(ir::Scope::Block) => self.synchronize(spirv::Op::MemoryBarrier, &[Scope::Workgroup]),
+            Op::Fence(ir::Scope::Grid) => self.synchronize(spirv::Op::MemoryBarrier, &[Scope::Device]),
             op if matches!(op.effect(), Effect::Reads | Effect::Writes) => Vec::from_iter(self.access(inst)),
             _ => vec![self.value(inst, &operands)],
         }
+    }
+
+    /// A barrier for arrays and shared memory alike.
+    fn synchronize(&mut self, op: spirv::Op, scopes: &[Scope]) -> Vec<Word> {
+        let memory = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY;
+        let words =
+            scopes.iter().map(|&scope| scope as u32).chain([(MemorySemantics::ACQUIRE_RELEASE | memory).bits()]);
+        let operands: Vec<_> = words.map(|word| self.out.word(word)).collect();
+        self.out.effect(op, ids(&operands));
+        Vec::new()
     }
 
     fn value(&mut self, inst: &Inst, operands: &[Word]) -> Word {
@@ -78,10 +89,14 @@ impl<'a> Lowering<'a> {
             (Op::Bitcast, _) => self.out.value(spirv::Op::Bitcast, result, operands),
             (Op::Local | Op::Shared, _) => self.allocate(inst),
             (Op::Grid(query), _) => self.query(query),
-            (Op::ShuffleXor, _) => {
+            (Op::Vote(_), _) => self.out.ballot(operands[0]),
+            (Op::ShuffleXor | Op::Shuffle(_), _) => {
+                let by_index = inst.op != Op::ShuffleXor;
+                let op =
+                    if by_index { spirv::Op::GroupNonUniformShuffle } else { spirv::Op::GroupNonUniformShuffleXor };
                 self.out.require(Feature::SubgroupShuffle);
                 let subgroup = self.out.word(Scope::Subgroup as u32);
-                self.out.value(spirv::Op::GroupNonUniformShuffleXor, result, &[subgroup, operands[0], operands[1]])
+                self.out.value(op, result, &[subgroup, operands[0], operands[1]])
             }
             (op, _) => unreachable!("a shader has no `{}`", op.name()),
         }

@@ -8,7 +8,7 @@ use qdc_bundle::Feature;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, GlslStd450Op,
-    MemoryModel, Op, StorageClass, Word,
+    MemoryModel, Op, Scope, StorageClass, Word,
 };
 use rustc_hash::FxHashMap;
 
@@ -176,6 +176,19 @@ impl Writer {
         if has_axes { self.typed(Op::CompositeExtract, word, first) } else { whole }
     }
 
+    /// A `u64` with the condition of each lane of the subgroup.
+    pub fn ballot(&mut self, condition: Word) -> Word {
+        self.require(Feature::SubgroupBallot);
+        let word = self.number_type(Scalar::U32);
+        let [pair, quad] =
+            [2, 4].map(|n| self.declare(Op::TypeVector, None, vec![Operand::IdRef(word), Operand::LiteralBit32(n)]));
+        let subgroup = self.word(Scope::Subgroup as u32);
+        let all = self.typed(Op::GroupNonUniformBallot, quad, ids(&[subgroup, condition]));
+        let low =
+            self.typed(Op::VectorShuffle, pair, [ids(&[all, all]), [0, 1].map(Operand::LiteralBit32).into()].concat());
+        self.value(Op::Bitcast, Scalar::U64, &[low])
+    }
+
     fn push(&mut self, instruction: Instruction) {
         self.builder.insert_into_block(InsertPoint::End, instruction).expect("a block is open");
     }
@@ -240,6 +253,7 @@ fn capability(feature: Feature) -> Capability {
         Feature::Float32AtomicAdd => Capability::AtomicFloat32AddEXT,
         Feature::Float64AtomicAdd => Capability::AtomicFloat64AddEXT,
         Feature::SubgroupShuffle => Capability::GroupNonUniformShuffle,
+        Feature::SubgroupBallot => Capability::GroupNonUniformBallot,
         Feature::Float32Specials | Feature::Float64Specials => Capability::SignedZeroInfNanPreserve,
     }
 }

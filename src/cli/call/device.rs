@@ -7,7 +7,7 @@ use super::engine::{Engine, Printer};
 use crate::cli::report::{Outcome, Reporter};
 use crate::cli::resources::Resources;
 use crate::cli::source::assignment;
-use crate::driver::{Choice, Compilation, Progress, Targets};
+use crate::driver::{Choice, Compilation, Progress, Settings, Targets};
 use crate::passes::Stage;
 
 #[derive(clap::Args)]
@@ -62,6 +62,12 @@ impl Device {
         self.arch == Arch::Interp
     }
 
+    /// `settings`, for this device alone.
+    pub fn aim(&self, settings: Settings) -> Settings {
+        let family = if self.needs_source() { Some(Family::Cpu) } else { self.arch.family() };
+        Settings { targets: family.map(|family| vec![Choice::Family(family)]), ..settings }
+    }
+
     pub fn load(&self, bundle: &[u8], printer: Printer) -> Outcome<Engine> {
         Engine::load(bundle, self.arch.family(), &self.extent, printer)
     }
@@ -71,8 +77,7 @@ impl Device {
             let targets = Targets::new(Some(&[Family::Cpu, Family::Cuda].map(Choice::Family)), Triple::host()).all;
             return Engine::interpreter(compilation.ir(self.stage, &targets)?, compilation, &self.extent, printer);
         }
-        let named = self.arch.family().map(|family| vec![Choice::Family(family)]);
-        let targets = Targets::new(named.as_deref(), Triple::host());
+        let targets = self.aim(Settings::default()).targets();
         let (bundle, _) = self.resources.with(reporter, |cache, reporter| {
             compilation.bundle(&targets, &reporter.sources, cache, &Progress::default())
         })?;

@@ -180,6 +180,7 @@ fn interpret(interpreter: &Interpreter, signature: &Signature, call: &mut Call) 
     let function = entry.expect("the signature is an entry's").function_in(module);
     let explain = |fault| match fault {
         Fault::Memory { message, loc } => Diagnostic::error("out-of-bounds", message).at(module.spans(loc)).into(),
+        Fault::Divergence { message, loc } => Diagnostic::error("divergent", message).at(module.spans(loc)).into(),
         Fault::Failed(failed) => failure("failed", failed),
     };
     let mut host =

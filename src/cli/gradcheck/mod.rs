@@ -70,7 +70,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, reporter: &mut Reporter) -> Outcome {
-        let mut settings = self.options.settings();
+        let mut settings = self.device.aim(self.options.settings());
         settings.debug = Some(!self.unchecked);
         settings.gradients.extend((!self.taped).then(|| self.entry.clone()));
         let compilation =

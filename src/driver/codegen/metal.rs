@@ -24,7 +24,7 @@ pub static COMPILER_VERSION: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| {
 });
 
 /// Apple's own GPUs have subgroups of 32. The bound leaves room for the others that have run Metal.
-pub const DEVICE: Gpu = Gpu { subgroup: Some(4), atomic_add: &[Scalar::F32] };
+pub const DEVICE: Gpu = Gpu { subgroup: Some(4), needs_full_subgroups: false, atomic_add: &[Scalar::F32] };
 
 /// The language that the kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

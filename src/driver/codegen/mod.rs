@@ -92,9 +92,15 @@ struct Footprint {
 impl Footprint {
     /// As much as the IR tells.
     fn of(lowered: &Function) -> Self {
-        let shared = lowered.body.insts.iter().filter(|inst| inst.op == Op::Shared);
-        let shared = shared.filter_map(|inst| lowered.types[inst.results[0]].as_buffer());
-        Self { registers: None, shared_bytes: shared.map(|buffer| buffer.width * buffer.scalar.bytes() as u32).sum() }
+        let mut shared_bytes = 0;
+        lowered.body.walk(&mut |inst| {
+            if inst.op == Op::Shared
+                && let Some(buffer) = lowered.types[inst.results[0]].as_buffer()
+            {
+                shared_bytes += buffer.width * buffer.scalar.bytes() as u32;
+            }
+        });
+        Self { registers: None, shared_bytes }
     }
 
     fn usage(self, unit: &Unit) -> Usage {

@@ -20,11 +20,15 @@ const SHUFFLES: Option<u32> = Some(1);
 /// Each has less than the one before. They follow how common the features are: nearly every device can shuffle,
 /// many can add an `f32` atomically, and few an `f64`.
 const DEVICES: [Gpu; 4] = [
-    Gpu { subgroup: SHUFFLES, atomic_add: &[Scalar::F32, Scalar::F64] },
-    Gpu { subgroup: SHUFFLES, atomic_add: &[Scalar::F32] },
-    Gpu { subgroup: SHUFFLES, atomic_add: &[] },
-    Gpu { subgroup: None, atomic_add: &[] },
+    device(SHUFFLES, &[Scalar::F32, Scalar::F64]),
+    device(SHUFFLES, &[Scalar::F32]),
+    device(SHUFFLES, &[]),
+    device(None, &[]),
 ];
+
+const fn device(subgroup: Option<u32>, atomic_add: &'static [Scalar]) -> Gpu {
+    Gpu { subgroup, needs_full_subgroups: true, atomic_add }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variants {
@@ -86,7 +90,11 @@ fn variants(unit: &Unit, wanted: Variants) -> Fallible<Vec<(Shader, Function)>> 
         // A device that can run the last variant would only get the same one again.
         if variants.last().is_none_or(|(last, _)| last.features.iter().any(|&feature| lacks(gpu, feature))) {
             let lowered = Unit::task_in(&unit.lower(Stage::Shader, |cx| cx.gpu = gpu)?).clone();
-            variants.push((Shader::new(&lowered, unit.threads(), Specials::Preserved), lowered));
+            let shader = Shader::new(&lowered, unit.threads(), Specials::Preserved);
+            // There is no doing without the shuffles that the source itself asks for.
+            if variants.last().is_none_or(|(last, _)| last.features != shader.features) {
+                variants.push((shader, lowered));
+            }
         }
     }
     let (plainest, lowered) = variants.last().expect("the first device has a variant");
@@ -103,6 +111,7 @@ fn lacks(gpu: Gpu, feature: Feature) -> bool {
         Feature::SubgroupShuffle => gpu.subgroup.is_none(),
         Feature::Float32AtomicAdd => !gpu.atomic_add.contains(&Scalar::F32),
         Feature::Float64AtomicAdd => !gpu.atomic_add.contains(&Scalar::F64),
-        Feature::Float64 | Feature::Int64Atomics | Feature::Float32Specials | Feature::Float64Specials => false,
+        Feature::Float64 | Feature::Int64Atomics | Feature::SubgroupBallot => false,
+        Feature::Float32Specials | Feature::Float64Specials => false,
     }
 }

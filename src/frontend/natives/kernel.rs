@@ -19,6 +19,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("in_kernel", 0, |this, _| Ok(Value::Bool(this.stage.is_emitting()))),
     Native::new("in_routine", 0, |this, _| Ok(Value::Bool(this.stage.is_routine()))),
     Native::new("serialize_next_loop", 0, serialize_next_loop),
+    Native::new("size_next_blocks", 1, size_next_blocks),
     Native::new("iteration_state", 2, |this, args| this.iteration_state(&args[0], &args[1])),
     Native::new("host_effect", 1, |this, args| this.text(&args[0]).and_then(|action| this.host_effect(&action))),
     Native::new("note", 1, note),
@@ -44,6 +45,7 @@ pub static NATIVES: &[Native] = &[
     // Memory.
     Native::new("atomic", 3, atomic).by_reference(),
     Native::new("exchange", 3, exchange).by_reference(),
+    Native::new("volatile_load", 1, volatile_load).by_reference(),
 ];
 
 fn make_static(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
@@ -93,6 +95,11 @@ fn serialize_next_loop(this: &mut Interpreter, _: &[Value]) -> Result<Value> {
         return this.fail("misplaced-call", "this can be done only in a kernel");
     }
     this.stage.serialize_next = true;
+    Ok(Value::None)
+}
+
+fn size_next_blocks(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    this.stage.next_block_dim = Some(args[0].clone());
     Ok(Value::None)
 }
 
@@ -165,4 +172,11 @@ fn atomic(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
 fn exchange(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let (expected, new) = (this.read(args[1].clone())?, this.read(args[2].clone())?);
     this.exchange(place(this, &args[0])?, Some(&expected).filter(|expected| !expected.is(&Value::None)), &new)
+}
+
+fn volatile_load(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    match &args[0] {
+        Value::Place(place) if !place.is_variable() && place.shape == Shape::Scalar => this.volatile_load(place),
+        _ => this.fail("type", "`qd.volatile_load` takes a scalar that is an element of an array, or part of one"),
+    }
 }

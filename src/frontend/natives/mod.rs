@@ -6,6 +6,7 @@ mod array;
 mod autodiff;
 mod kernel;
 mod python;
+mod simt;
 
 use std::ops::RangeInclusive;
 
@@ -45,5 +46,5 @@ impl Native {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Native> {
-    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES).chain(autodiff::NATIVES)
+    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES).chain(autodiff::NATIVES).chain(simt::NATIVES)
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use ruff_python_ast::Expr;
 
-use super::{RegionId, Shape};
+use super::{Place, RegionId, Shape};
 use crate::diagnostic::Diagnostic;
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
@@ -89,6 +89,8 @@ pub enum Storage {
     Shadow { primal: Rc<Array>, kind: Shadow },
     /// See [`ArrayType::buffer_count`].
     Buffer { buffers: Values, region: RegionId },
+    /// A block's own. Its buffer has no axes, and holds one element after another.
+    Shared { buffer: ir::Value, region: RegionId },
 }
 
 impl Array {
@@ -105,7 +107,7 @@ impl Array {
     }
 
     pub fn belongs_to_module(&self) -> bool {
-        !matches!(self.storage, Storage::Buffer { .. })
+        !matches!(self.storage, Storage::Buffer { .. } | Storage::Shared { .. })
     }
 }
 
@@ -152,6 +154,10 @@ impl Interpreter<'_> {
             return self.host_effect("reading or writing a field");
         }
         let (axes, indices) = (self.array_type(array)?.axes, self.indices(index)?);
+        if self.stage.is_on_device() && indices.iter().any(|index| matches!(index, Value::Slice(_))) {
+            let part_of = self.stdlib("quadrants.lang.simt._slices", "of")?;
+            return self.call(&part_of, [Value::Array(array.clone()), Value::tuple(indices)].into());
+        }
         if indices.len() != axes.rank() {
             let (name, given) = (self.quote(source), counted(indices.len(), "index", "indices"));
             let error = self
@@ -178,8 +184,28 @@ impl Interpreter<'_> {
             false => None,
         };
         let buffer = self.buffer(whole)?;
-        let place = self.element(buffer, axes.in_memory(&positions).into(), array.scalar, array.element)?;
+        let place = match array.storage {
+            Storage::Shared { .. } => self.shared_element(array, buffer, &axes, &positions)?,
+            _ => self.element(buffer, axes.in_memory(&positions).into(), array.scalar, array.element)?,
+        };
         Ok(Value::Place(Rc::new(place.only_if(is_valid))))
+    }
+
+    fn shared_element(
+        &mut self,
+        array: &Array,
+        buffer: ir::Value,
+        axes: &Axes,
+        positions: &[ir::Value],
+    ) -> Result<Place> {
+        let (b, extents) = (self.b(), axes.extents.iter().flatten().filter_map(|size| size.fixed()));
+        let first = b.index(0);
+        let elements = positions.iter().zip(extents).fold(first, |outer, (&position, extent)| {
+            let start = b.scalar_with(ScalarOp::Mul, outer, extent.into());
+            b.scalar(ScalarOp::Add, &[start, position])
+        });
+        let offset = b.scalar_with(ScalarOp::Mul, elements, array.element.width() as i128);
+        Ok(self.element(buffer, Values::new(), array.scalar, array.element)?.further_on(offset))
     }
 
     /// Only a routine asks for that of a window.
@@ -187,6 +213,7 @@ impl Interpreter<'_> {
         let ty = self.array_type(array)?;
         match &array.storage {
             Storage::Buffer { buffers, region } => self.check_open(*region).map(|()| buffers[0]),
+            Storage::Shared { buffer, region } => self.check_open(*region).map(|()| *buffer),
             Storage::Module(id) => {
                 let id = *id.get_or_init(|| self.output.add_field(&ty, None));
                 Ok(self.b().value(Op::Field(id), &[], ty.buffer()))

@@ -32,7 +32,13 @@ impl Interpreter<'_> {
                 self.frame.scope.names.set(&name.id, copy);
                 Ok(())
             }
-            _ => self.target(target).and_then(|place| self.store_all(&place, value)),
+            _ => {
+                let named = self.eval_reference(target)?;
+                if target.is_subscript_expr() && self.has_hook(&named, "_assign") {
+                    return self.call_special(&named, "_assign", [value].into()).map(drop);
+                }
+                self.assignable(target, named).and_then(|place| self.store_all(&place, value))
+            }
         }
     }
 
@@ -55,7 +61,13 @@ impl Interpreter<'_> {
     pub fn augmented_assign(&mut self, assign: &'static ast::StmtAugAssign) -> Result<()> {
         use ScalarOp::*;
 
-        let target = self.at(&*assign.target, |this| this.target(&assign.target))?;
+        let named = self.eval_reference(&assign.target)?;
+        let target = self.at(&*assign.target, |this| this.assignable(&assign.target, named))?;
+        if self.has_hook(&target, "_update") {
+            let op = Value::str(scalar_op(assign.op).map_or("", ScalarOp::name));
+            let operand = self.eval(&assign.value)?;
+            return self.call_special(&target, "_update", [op, operand].into()).map(drop);
+        }
         let Value::Place(place) = target else { return self.expected("a number, a vector or a matrix", &target) };
         let operand = self.eval(&assign.value)?;
         let atomic = scalar_op(assign.op).filter(|op| matches!(op, Add | Sub | Mul | And | Or | Xor));
@@ -69,6 +81,12 @@ impl Interpreter<'_> {
         let old = self.load(&place)?;
         let new = self.binary(assign.op, old, operand)?;
         self.store(&place, &new)
+    }
+
+    /// Whether a class of `stdlib/` takes over an assignment to `target`, as a tile and a slice of an array do.
+    fn has_hook(&self, target: &Value, method: &str) -> bool {
+        let Value::Instance(instance) = target else { return false };
+        instance.class.lineage().any(|class| class.is_stdlib && class.members.names.get(method).is_some())
     }
 
     fn is_real(&mut self, value: &Value) -> Result<bool> {
@@ -107,9 +125,8 @@ impl Interpreter<'_> {
         }
     }
 
-    /// The place, or the struct of places, that `target` names, or else why it cannot be assigned to.
-    fn target(&mut self, target: &'static Expr) -> Result<Value> {
-        let value = self.eval_reference(target)?;
+    /// The `value` that `target` names, if that is a place or a struct of places, or else why it cannot be assigned to.
+    fn assignable(&mut self, target: &'static Expr, value: Value) -> Result<Value> {
         let name = root_name(target);
         let holder = name.and_then(|name| self.frame.scope.local(name));
         let (what, help) = match (&value, holder.as_ref().map(|(held, scope)| (held, &scope.kind))) {

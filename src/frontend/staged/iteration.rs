@@ -47,12 +47,13 @@ impl Interpreter<'_> {
         Ok(Value::Place(variable))
     }
 
-    /// Emits a parallel loop, with the code that its variable needs.
+    /// Emits a parallel loop, with the code that its variable and its threads need.
     pub fn emit_parallel(&mut self, bounds: &[(ir::Value, ir::Value)], mut body: Region) -> Result<()> {
         let finish = self.stage.iteration.state.take().map(|State { prologue, finish, .. }| {
             body.insts.splice(..0, prologue.insts);
             finish
         });
+        body.insts.splice(..0, std::mem::take(&mut self.stage.cooperation).into_declarations());
         self.b().parallel(bounds, body);
         finish.map_or(Ok(()), |finish| self.call(&finish, [].into()).map(drop))
     }

@@ -8,6 +8,7 @@ use std::mem::take;
 use itertools::Itertools;
 use ruff_python_ast::{self as ast, Expr, Stmt};
 
+use super::block::Cooperation;
 use super::{MAX_RANK, RegionId, Shape};
 use crate::frontend::error::{Result, counted};
 use crate::frontend::interpreter::Interpreter;
@@ -57,12 +58,13 @@ impl Interpreter<'_> {
         }
         let space = self.at(&*each.iter, |this| this.space(&iterable))?;
         let is_parallel = !take(&mut self.stage.serialize_next) && self.stage.is_at_top_of_kernel();
-        let survey = self.survey_exits(&each.body);
+        let (block_dim, survey) = (self.stage.next_block_dim.take(), self.survey_exits(&each.body));
         if !is_parallel {
             return self.serial_axis(each, &space, &survey, &[], None).map(|()| flow_after(&survey));
         }
         let (body, _) = self.region(&vec![Type::INDEX; space.bounds.len()], |this, indices| {
             this.stage.parallel = this.stage.region();
+            this.stage.cooperation = Cooperation::new(block_dim);
             this.begin_iteration(indices);
             let result = this.visit(each, &space, &survey, indices, None);
             this.stage.parallel = None;

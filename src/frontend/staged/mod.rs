@@ -6,6 +6,7 @@ mod annotation;
 mod arithmetic;
 mod array;
 mod assign;
+mod block;
 mod branch;
 mod check;
 mod formula;

@@ -9,6 +9,7 @@ use qdc_bundle::{Log, Member, Message, Struct};
 use super::array::Storage;
 use super::formula::Formulas;
 use super::{Array, ArrayType, Axes, RegionId, Shape};
+use crate::frontend::device::Asking;
 use crate::frontend::kernel::Specialisation;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
 use crate::ir::{self, FieldId, FuncId, Function, Scalar, Shadows, Size};
@@ -24,6 +25,7 @@ pub struct Output {
     pub messages: IndexSet<Message>,
     pub log: Option<FieldId>,
     pub kernels: Vec<Specialisation>,
+    pub device: Asking,
     pub last_region: RegionId,
     /// Whether the latest kernel has a real func that calls itself.
     pub has_stack: bool,

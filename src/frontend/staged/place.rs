@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::Value;
-use crate::ir::{self, Builder, Const, Op, Scalar, ScalarOp, Values};
+use crate::ir::{self, Builder, Const, Op, Scalar, ScalarOp, Type, Values};
 
 /// Some components of one element of a buffer.
 #[derive(Clone)]
@@ -33,6 +33,15 @@ pub struct Place {
 impl Place {
     pub fn only_if(self, is_valid: Option<ir::Value>) -> Self {
         Self { is_valid, ..self }
+    }
+
+    /// The same components of the element that starts `offset` components on.
+    pub fn further_on(self, offset: ir::Value) -> Self {
+        Self { offset: Some(offset), ..self }
+    }
+
+    pub fn is_variable(&self) -> bool {
+        self.home.is_some()
     }
 
     pub fn is_contiguous(&self) -> bool {
@@ -74,6 +83,13 @@ impl Interpreter<'_> {
 
     pub fn load(&mut self, place: &Place) -> Result<Value> {
         self.access(place, &[], |b, pointer, width, _| b.load(pointer, width))
+    }
+
+    /// A load that is neither moved nor merged with another.
+    pub fn volatile_load(&mut self, place: &Place) -> Result<Value> {
+        self.access(place, &[], |b, pointer, _, _| {
+            b.emit(Op::AtomicLoad, &[pointer], &[Type::of(place.scalar)], Vec::new())
+        })
     }
 
     pub fn store(&mut self, place: &Place, value: &Value) -> Result<()> {

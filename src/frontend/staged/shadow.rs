@@ -18,7 +18,7 @@ impl Array {
             Storage::Module(_) if position.is_some() || self.is_field && self.scalar.is_float() => {
                 Storage::Shadow { primal: self.clone(), kind }
             }
-            Storage::Module(_) | Storage::Shadow { .. } => return None,
+            Storage::Module(_) | Storage::Shadow { .. } | Storage::Shared { .. } => return None,
             Storage::Window { whole, start } => Storage::Window { whole: whole.shadow(kind)?, start: *start },
             Storage::Buffer { buffers, region } => {
                 Storage::Buffer { buffers: Values::from_elem(buffers[1 + position?], 1), region: *region }

@@ -6,11 +6,13 @@
 use std::mem::replace;
 
 use super::Number;
+use super::block::Cooperation;
 use super::iteration::Iteration;
 use super::real_func::RealCall;
 use crate::frontend::error::{Result, already_reported};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::routine::Recording;
+use crate::frontend::value::Value;
 use crate::ir::{self, Builder, Function, FunctionKind, Loc, Location, Region, Scalar, Type, Values};
 
 /// Keeps the passes from running out of memory on what a `qd.static` loop can unroll.
@@ -37,6 +39,7 @@ pub struct Stage {
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
     pub iteration: Iteration,
+    pub cooperation: Cooperation,
     /// How many iterations of loops of constants a routine has unrolled.
     pub folded: usize,
     pub recording: Option<Recording>,
@@ -44,6 +47,8 @@ pub struct Stage {
     pub real_calls: Vec<RealCall>,
     /// Whether `qd.loop_config` has asked for the next loop to run in order.
     pub serialize_next: bool,
+    /// What it has given as that loop's `block_dim`.
+    pub next_block_dim: Option<Value>,
     /// Whether the arguments of `qd.static` are being evaluated.
     pub is_static: bool,
 }

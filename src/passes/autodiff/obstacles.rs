@@ -38,6 +38,11 @@ const OLD_VALUE_HELP: &str = "store the old value in an array in one loop, and u
 
 pub fn in_either_mode(primal: &Primal) -> Result<(), Obstacle> {
     first(primal, |inst| match inst.op {
+        Op::Cooperate(_) | Op::Fence(_) | Op::AtomicLoad => Some(Obstacle::at(
+            inst,
+            "has threads that work together, by way of `qd.simt`, `qd.algorithms` or `qd.volatile_load`",
+            "give the kernel a gradient of its own with `qd.ad.grad_replaced`",
+        )),
         op if op.is_atomic() && inst.results.iter().any(|&old| primal.is_active(old)) => Some(Obstacle::at(
             inst,
             "computes with the old value of an atomic, which depends on the order of the iterations",

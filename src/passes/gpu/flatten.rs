@@ -1,7 +1,7 @@
 //! Makes a task read its argument block itself, and reach arrays by arithmetic on addresses.
 //!
 //! Afterwards the module holds only tasks. A task has one `u64` parameter for each slot of its block, and its only
-//! buffers are its own locals.
+//! buffers are its own locals and its block's.
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -50,7 +50,9 @@ impl Rewrite for Flatten<'_> {
                 let extent = self.extent(b, buffer, axis);
                 b.cast(extent, Type::INDEX.scalar())
             }
-            (Op::Element, &[buffer, ref indices @ ..]) if !matches!(b.definition(buffer), Some((Op::Local, _))) => {
+            (Op::Element, &[buffer, ref indices @ ..])
+                if !matches!(b.definition(buffer), Some((Op::Local | Op::Shared, _))) =>
+            {
                 let indices: Values = indices.iter().map(|&index| b.cast(index, SLOT.scalar())).collect();
                 let address = self.address(b, buffer, &indices);
                 b.value(Op::Address, &[address], b.ty(inst.results[0]))

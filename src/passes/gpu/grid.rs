@@ -40,8 +40,14 @@ impl Rewrite for Grid {
     }
 }
 
-fn query(b: &mut Builder, query: Query) -> Value {
+pub(super) fn query(b: &mut Builder, query: Query) -> Value {
     b.value(Op::Grid(query), &[], Type::INDEX)
+}
+
+pub(super) fn count_of(b: &mut Builder, what: Query) -> Value {
+    let answer = query(b, what);
+    let unsigned = b.cast(answer, Scalar::U32);
+    b.cast(unsigned, COUNT.scalar())
 }
 
 impl Grid {
@@ -49,11 +55,7 @@ impl Grid {
         let lengths = lengths(b, &parallel.operands);
         let iterations = product(b, &lengths);
         let [thread, threads, block, blocks] =
-            [Query::Thread, Query::Threads, Query::Block, Query::Blocks].map(|what| {
-                let answer = query(b, what);
-                let unsigned = b.cast(answer, Scalar::U32);
-                b.cast(unsigned, COUNT.scalar())
-            });
+            [Query::Thread, Query::Threads, Query::Block, Query::Blocks].map(|what| count_of(b, what));
         let (before, stride) = (b.scalar(Mul, &[block, threads]), b.scalar(Mul, &[blocks, threads]));
         let first = b.scalar(Add, &[before, thread]);
         let has_work = b.scalar(Lt, &[first, iterations]);
@@ -131,17 +133,17 @@ fn over_subgroup(b: &mut Builder, op: ScalarOp, value: Value, lanes: Value) -> V
     let (zero, one, rounds) = (b.index(0), b.index(1), b.scalar_with(Xor, leading, 31));
     let body = b.region(&[Type::INDEX, b.ty(value)], |b, state| {
         let distance = b.scalar(Shl, &[one, state[0]]);
-        let theirs = shuffle(b, state[1], distance);
+        let theirs = by_words(b, state[1], |b, word| b.value(Op::ShuffleXor, &[word, distance], b.ty(word)));
         [b.scalar(op, &[state[1], theirs])].into_iter().collect()
     });
     b.for_loop(zero, rounds, &[value], body)[0]
 }
 
 /// Moves a number of any type, a word at a time.
-fn shuffle(b: &mut Builder, value: Value, distance: Value) -> Value {
+pub(super) fn by_words(b: &mut Builder, value: Value, shuffle: impl Fn(&mut Builder, Value) -> Value) -> Value {
     let word = |b: &mut Builder, bits| {
         let word = b.cast(bits, Scalar::U32);
-        b.value(Op::ShuffleXor, &[word, distance], Type::of(Scalar::U32))
+        shuffle(b, word)
     };
     let (scalar, bits) = (b.ty(value).scalar(), b.bits(value));
     let (low, bits_type) = (word(b, bits), b.ty(bits).scalar());

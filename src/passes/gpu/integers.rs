@@ -14,7 +14,10 @@ use crate::ir::{BufferType, Builder, Function, Inst, Op, Rewrite, Scalar, Scalar
 pub fn run(task: &mut Function) {
     let original = task.types.clone();
     for ty in task.types.values_mut() {
-        let (Type::Number { scalar, .. } | Type::Pointer { scalar, .. } | Type::Buffer(BufferType { scalar, .. })) = ty;
+        let (Type::Number { scalar, .. }
+        | Type::Pointer { scalar, .. }
+        | Type::Tile { scalar, .. }
+        | Type::Buffer(BufferType { scalar, .. })) = ty;
         *scalar = widened(*scalar);
     }
     Integers { original }.run(task);

@@ -3,9 +3,13 @@
 //! Afterwards each access moves one scalar. Through an [`Op::Address`] that scalar has 32 or 64 bits, and an atomic
 //! is on an integer, and is not `mul`; the one exception is an `add` of floats where the GPU has it. The rest are loops
 //! of compare-and-exchange. A narrow store is such a loop too, as other threads own the rest of its word.
+//!
+//! Shared memory that has atomics holds integers, each in a word of its own.
+
+use rustc_hash::FxHashMap;
 
 use super::Gpu;
-use crate::analysis::{Definer, Definitions};
+use crate::analysis::{Definer, Definitions, Root, Roots};
 use crate::ir::ScalarOp::{Add, And, Mul, Shl, Shr, Xor};
 use crate::ir::{Builder, Effect, Function, Inst, Op, Rewrite, Scalar, ScalarOp, Type, Value, Values};
 use crate::passes::demote::updated;
@@ -20,7 +24,16 @@ pub fn run(task: &mut Function, gpu: Gpu) {
     };
     let has_narrow_writes =
         task.body.any(&mut |inst| inst.op.effect() == Effect::Writes && is_narrow_global(inst.operands[0]));
-    Words { gpu, has_narrow_writes }.run(task);
+    let (roots, mut contended) = (Roots::of(task), FxHashMap::default());
+    task.body.walk(&mut |inst| {
+        if inst.op.is_atomic()
+            && let Root::Shared(buffer) = roots.accessed(inst)
+            && !matches!(task.types[buffer].scalar(), Scalar::I32 | WORD)
+        {
+            contended.insert(buffer, None);
+        }
+    });
+    Words { gpu, has_narrow_writes, contended }.run(task);
 }
 
 fn is_narrow(scalar: Scalar) -> bool {
@@ -31,10 +44,16 @@ struct Words {
     gpu: Gpu,
     /// If so, narrow loads are atomic, so that a thread sees its own stores.
     has_narrow_writes: bool,
+    /// The shared buffers that must hold words instead, and once they are declared, those that do.
+    contended: FxHashMap<Value, Option<Value>>,
 }
 
 impl Rewrite for Words {
     fn inst(&mut self, b: &mut Builder, inst: Inst) {
+        if let Some(words) = inst.results.first().and_then(|buffer| self.contended.get_mut(buffer)) {
+            let width = b.ty(inst.results[0]).as_buffer().expect("verified to be a buffer").width;
+            *words = Some(b.value(Op::Shared, &[], Type::cell(WORD, width)));
+        }
         if !matches!(inst.op.effect(), Effect::Reads | Effect::Writes) {
             return self.keep(b, inst);
         }
@@ -53,8 +72,9 @@ impl Rewrite for Words {
                 self.global(b, inst.op, address, scalar, inputs)
             } else {
                 let component = b.scalar_with(Add, operands[1], step as i128);
-                let pointer = b.element(operands[0], &[], component);
-                access(b, inst.op, pointer, inputs)
+                let buffer = self.contended.get(&operands[0]).copied().flatten().unwrap_or(operands[0]);
+                let pointer = b.element(buffer, &[], component);
+                shared_or_local(b, inst.op, pointer, scalar, inputs)
             };
             if let (Some(&result), Some(old)) = (inst.results.get(step), old) {
                 b.replace(result, old);
@@ -124,6 +144,30 @@ impl Words {
         };
         extract(b, word)
     }
+}
+
+/// An access to a `scalar`, which may be held as the low bits of a word.
+fn shared_or_local(b: &mut Builder, op: Op, pointer: Value, scalar: Scalar, inputs: &[Value]) -> Option<Value> {
+    let held = b.ty(pointer).scalar();
+    let encode = |b: &mut Builder, value| {
+        let bits = if held == scalar { value } else { b.bits(value) };
+        b.cast(bits, held)
+    };
+    let decode = |b: &mut Builder, word| {
+        let bits = if held == scalar { word } else { b.cast(word, Type::of(scalar).as_bits().scalar()) };
+        b.bitcast(bits, scalar)
+    };
+    let old = if matches!(op, Op::Atomic(combine) if held != scalar || combine == Mul) {
+        retry(b, pointer, |b, word| {
+            let old = decode(b, word);
+            let new = updated(b, op, &[old], inputs)[0];
+            encode(b, new)
+        })
+    } else {
+        let inputs: Values = inputs.iter().map(|&input| encode(b, input)).collect();
+        access(b, op, pointer, &inputs)?
+    };
+    Some(decode(b, old))
 }
 
 fn pointer(b: &mut Builder, address: Value, scalar: Scalar) -> Value {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use qdc_bundle::VectorLevel;
 
 use super::widen::Source;
-use crate::analysis::Shape;
+use crate::analysis::{Roots, Shape};
 use crate::ir::{Inst, Op, Region, ScalarOp, Value};
 
 /// The most stack that the locals of all lanes may take: a loop may run on its caller's thread.
@@ -44,7 +44,7 @@ impl Layout {
         let (unit, body) = (unit(level), source.body());
         let main = unit * interleaving(source, level);
         let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
-        if may_wait_for_another_lane(source) || has_large_locals || mostly_walks_its_own_rows(source) {
+        if may_wait_for_another_lane(body, &source.roots) || has_large_locals || mostly_walks_its_own_rows(source) {
             return Self { unit, main: None, rest: 1 };
         }
         match level {
@@ -79,9 +79,9 @@ fn local_bytes(source: &Source) -> u64 {
 }
 
 /// A `while` loop that looks at what an atomic found may be a lock. In lockstep, its holder would never release it.
-fn may_wait_for_another_lane(source: &Source) -> bool {
-    let mut is_observed = |inst: &Inst| source.roots.observes(inst);
-    source.body().any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
+pub fn may_wait_for_another_lane(body: &Region, roots: &Roots) -> bool {
+    let mut is_observed = |inst: &Inst| roots.observes(inst) || matches!(inst.op, Op::Fence(_));
+    body.any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
 }
 
 /// Whether each of the deepest inner loops has more accesses to rows of its lane's own than it has arithmetic. Those

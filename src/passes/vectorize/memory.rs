@@ -48,7 +48,7 @@ impl<'a> Widen<'a> {
             };
             return (0..count).map(load).collect();
         }
-        match self.dense(address) {
+        match self.dense(address, count) {
             Some(Dense { first, width, component }) if width <= MAX_OVERREAD * count && component + count <= width => {
                 self.emit_load(first, ty, width, self.mask)[component..][..count].into()
             }
@@ -70,7 +70,8 @@ impl<'a> Widen<'a> {
         if self.is_private(address) {
             values.iter().enumerate().for_each(|(step, &value)| self.store_private(address, step, value));
         } else {
-            let whole = self.dense(address).filter(|dense| dense.component == 0 && dense.width == values.len());
+            let whole =
+                self.dense(address, values.len()).filter(|dense| dense.component == 0 && dense.width == values.len());
             let pointer = whole.map_or_else(|| self.pointers(pointer), |dense| dense.first);
             self.emit_store(pointer, &values);
         }
@@ -97,8 +98,13 @@ impl<'a> Widen<'a> {
         }
     }
 
-    fn dense(&mut self, Address { buffer, indices, component }: Address) -> Option<Dense> {
-        let (&last, outer) = indices.split_last()?;
+    /// For an access of `count` components.
+    fn dense(&mut self, Address { buffer, indices, component }: Address, count: usize) -> Option<Dense> {
+        let Some((&last, outer)) = indices.split_last() else {
+            let is_dense = self.shape(component) == Shape::Strided(count as i64);
+            let first = is_dense.then(|| self.b.element(self.copies[&buffer], &[], self.copies[&component]))?;
+            return Some(Dense { first, width: count, component: 0 });
+        };
         let component = self.source.definitions.constant_of(component)?.bits() as usize;
         let width = self.source.ty(buffer).as_buffer()?.width as usize;
         let is_dense = self.shape(last) == Shape::Strided(1) && outer.iter().all(|&i| self.shape(i) == Shape::Uniform);

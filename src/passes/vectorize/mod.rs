@@ -7,10 +7,12 @@
 //! never by arithmetic. Code runs only while some lane is active, so uniform accesses need no mask.
 
 mod atomics;
+mod blocks;
 mod control;
 mod layout;
 mod memory;
 mod normalize;
+mod rows;
 mod space;
 mod widen;
 
@@ -20,9 +22,10 @@ use self::layout::Layout;
 use self::space::Space;
 use self::widen::{Source, Widen};
 use super::Context;
-use super::counting::COUNT;
+use super::blocks::Cooperative;
+use super::counting::{COUNT, preamble};
 use super::totals::Totals;
-use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp, Value, Values};
+use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp, Value};
 
 pub fn count_name(task: &str) -> String {
     format!("{task}.count")
@@ -33,7 +36,6 @@ fn run_name(task: &str) -> String {
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) {
-    let level = cx.level;
     let mut counts = FxHashMap::default();
     for id in module.functions.keys() {
         let task = &mut module.functions[id];
@@ -45,11 +47,11 @@ pub fn run(module: &mut Module, cx: &mut Context) {
             (task.name, task.kind) = (run_name(&task.name), FunctionKind::Func);
             continue;
         }
-        normalize::run(task, layout::unit(level));
-        let source = Source::of(task, cx.floats);
-        let layout = Layout::choose(&source, level);
-        let count = count(&source, layout);
-        *task = run_units(&source, layout);
+        let count;
+        (count, *task) = match Cooperative::of(task) {
+            Some(source) => blocks::run(&source, cx),
+            None => independent(task, cx),
+        };
         counts.insert(id, module.functions.push(count));
     }
     let kernels = module.functions.values_mut().filter(|function| function.kind == FunctionKind::Kernel);
@@ -61,17 +63,16 @@ fn parallel_loop(task: &Function) -> Option<&Inst> {
     task.body.insts.last().filter(|inst| inst.op == Op::Parallel)
 }
 
-/// Starts a function with the parameters of the task, and all that stands ahead of its loop.
+/// The `count` and the `run` of a task whose iterations do not cooperate.
+fn independent(task: &mut Function, cx: &Context) -> (Function, Function) {
+    normalize::run(task, layout::unit(cx.level));
+    let source = Source::of(task, cx.floats);
+    let layout = Layout::choose(&source, cx.level);
+    (count(&source, layout), run_units(&source, layout))
+}
+
 fn prologue(source: &Source, layout: Layout) -> (Builder, FxHashMap<Value, Value>, Space) {
-    let (mut b, task) = (Builder::default(), source.task);
-    let params = b.open(&task.body.params.iter().map(|&param| task.types[param]).collect::<Vec<_>>());
-    let mut copies = task.body.params.iter().copied().zip(params).collect();
-    for inst in &task.body.insts[..task.body.insts.len() - 1] {
-        let copy = b.import(task, inst, &mut copies);
-        b.push(copy);
-    }
-    b.loc = source.parallel.loc;
-    let bounds: Values = source.parallel.operands.iter().map(|bound| copies[bound]).collect();
+    let (mut b, copies, bounds) = preamble(source.task);
     let space = Space::new(&mut b, &bounds, layout.unit);
     (b, copies, space)
 }
@@ -95,8 +96,12 @@ fn run_units(source: &Source, layout: Layout) -> Function {
         }
         stretch.for_each_vector(b, layout.rest, |b, indices, mask| body(b, indices, layout.rest, mask));
     });
+    finish_run(b, run_name(&source.task.name), totals, range)
+}
+
+fn finish_run(mut b: Builder, name: String, totals: Totals, range: [Value; 2]) -> Function {
     totals.collect(&mut b).into_iter().for_each(|total| total.publish(&mut b));
-    let mut function = b.finish(run_name(&source.task.name), FunctionKind::Func, &[]);
+    let mut function = b.finish(name, FunctionKind::Func, &[]);
     function.body.params.extend(range);
     function
 }

@@ -24,7 +24,11 @@ pub fn run(task: &mut Function, lanes: u8) {
     });
 
     let body = &task.body.insts[task.body.insts.len() - 1].regions[0];
-    DivergentFor { shapes: Uniformity::of(task, body, body.params[axes - 1]) }.run(task);
+    divergent_loops(task, Uniformity::of(task, body, body.params[axes - 1]));
+}
+
+pub fn divergent_loops(task: &mut Function, shapes: Uniformity) {
+    DivergentFor { shapes }.run(task);
 }
 
 /// The last axis, which is contiguous in memory, unless it is known to leave most lanes empty.

@@ -22,9 +22,12 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of(task: &'a Function, floats: FloatMode) -> Self {
+        let body = &super::parallel_loop(task).expect("the task is parallel").regions[0];
+        Self::new(task, Uniformity::of(task, body, body.params[body.params.len() - 1]), floats)
+    }
+
+    pub fn new(task: &'a Function, shapes: Uniformity, floats: FloatMode) -> Self {
         let parallel = super::parallel_loop(task).expect("the task is parallel");
-        let body = &parallel.regions[0];
-        let shapes = Uniformity::of(task, body, body.params[body.params.len() - 1]);
         Self { task, parallel, definitions: Definitions::of(task), shapes, floats, roots: Roots::of(task) }
     }
 
@@ -77,11 +80,14 @@ impl Widen<'_> {
         match inst.op {
             Op::If | Op::For | Op::Loop => self.control(inst),
             Op::Accumulate(op) => self.accumulate(op, inst),
+            Op::Shared => self.b.emit(Op::Local, &[], &[self.source.ty(inst.results[0])], Vec::new()),
+            op if op.is_collective() => self.collective(inst),
             _ if self.lanes == 1 => self.once(inst),
+            Op::Fence(_) => self.once(inst),
             Op::Local if self.shape(inst.results[0]) == Shape::Varying => self.local(inst),
             Op::Load => self.load(inst),
             Op::Store => self.store(inst),
-            Op::Atomic(_) | Op::Exchange | Op::CompareExchange => self.atomic(inst),
+            op if op.is_atomic() => self.atomic(inst),
             _ if self.shape(inst.results[0]) != Shape::Varying => self.once(inst),
             Op::Element => Values::new(),
             op => {

@@ -31,8 +31,16 @@ pub(crate) struct Cpu {
 }
 
 enum Task {
-    Serial { body: Function },
-    Parallel { body: Function, size: Function, cost: Option<u32> },
+    Serial {
+        body: Function,
+    },
+    Parallel {
+        body: Function,
+        size: Function,
+        cost: Option<u32>,
+    },
+    /// No plan that a CPU runs launches it.
+    ForGpus,
 }
 
 impl Cpu {
@@ -48,7 +56,10 @@ impl Cpu {
         let linked = options.linked.into_iter().flatten().map(|&(name, function)| (name, function as *const u8));
         let functions = image.iter().flat_map(Image::functions).chain(linked);
         let functions = functions.map(|(name, address)| (name, Function::new(address, triple.system))).collect();
-        let tasks = bundle.index().tasks.iter().map(|task| Task::find(task, level, &functions));
+        let gpu_only = bundle.index().gpu_only_tasks();
+        let find =
+            |(at, task)| if gpu_only.contains(&at) { Ok(Task::ForGpus) } else { Task::find(task, level, &functions) };
+        let tasks = bundle.index().tasks.iter().enumerate().map(find);
         let tasks = tasks.collect::<Result<_, _>>().map_err(Error::InvalidPayload)?;
         Ok(Self { level, tasks, pool, _image: image })
     }
@@ -86,6 +97,7 @@ impl Cpu {
                     unsafe { self.pool.run(body, args, units, cost) }
                 }
             },
+            Task::ForGpus => unreachable!("only a variant launches it"),
         }
     }
 }
@@ -96,7 +108,7 @@ impl Task {
         let body = find(abi::run_symbol(&task.symbol, level))?;
         Ok(match task.kind {
             TaskKind::Serial => Self::Serial { body },
-            TaskKind::Parallel { cost } => {
+            TaskKind::Parallel { cost } | TaskKind::Cooperative { cost, .. } => {
                 Self::Parallel { body, size: find(abi::count_symbol(&task.symbol, level))?, cost }
             }
         })

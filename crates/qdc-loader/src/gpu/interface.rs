@@ -45,7 +45,26 @@ pub(crate) trait Adapter {
     /// How well a payload suits it, where more is better. The error is a sentence that lacks the payload as its subject.
     fn fit(&self, target: &Target) -> Result<u32, String>;
 
+    fn block_limits(&self) -> BlockLimits;
+
     fn open(&self, handles: Handles) -> Result<Arc<dyn Device>, Error>;
+}
+
+/// What one block of a grid may be.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockLimits {
+    /// The lanes that each subgroup has.
+    pub(crate) subgroup: u32,
+    pub(crate) threads: u32,
+    pub(crate) shared_bytes: u32,
+}
+
+impl BlockLimits {
+    /// Those of a device that has room for whatever the compiler builds for it.
+    #[allow(dead_code, reason = "whether it is used depends on the drivers that are built")]
+    pub(crate) fn with_subgroups_of(subgroup: u32) -> Self {
+        Self { subgroup, threads: u32::MAX, shared_bytes: u32::MAX }
+    }
 }
 
 /// No size is zero, and every range lies within one allocation. The caller waits with [`sync`](Self::sync) before it

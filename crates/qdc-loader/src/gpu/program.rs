@@ -21,6 +21,8 @@ pub(crate) struct Program {
     tasks: Vec<LazyTask>,
     /// For each entry, why it cannot be called.
     refusals: Vec<Option<String>>,
+    /// As in [`Coverage`].
+    variants: Vec<Option<Entry>>,
     gpu: Arc<Gpu>,
 }
 
@@ -34,7 +36,7 @@ impl Program {
     pub(crate) fn load(
         gpu: Arc<Gpu>,
         bundle: &Bundle,
-        Coverage { payloads, refusals }: Coverage,
+        Coverage { payloads, refusals, variants }: Coverage,
     ) -> Result<Self, Error> {
         let load = |position: usize| {
             let payload = &bundle.payloads()[position];
@@ -47,7 +49,7 @@ impl Program {
             code: position.map(|position| loaded[&position].clone()),
             kernel: OnceLock::new(),
         });
-        Ok(Self { tasks: tasks.collect(), refusals, gpu })
+        Ok(Self { tasks: tasks.collect(), refusals, variants, gpu })
     }
 
     #[inline]
@@ -62,7 +64,7 @@ impl Program {
     /// As for [`plan::run`].
     #[inline(never)]
     pub(crate) unsafe fn call<'a>(
-        &self,
+        &'a self,
         instance: &'a Instance,
         position: usize,
         args: &[Arg],
@@ -75,7 +77,8 @@ impl Program {
                 self.gpu.name
             )));
         }
-        let entry @ Entry { signature, plan, .. } = &instance.entries[position];
+        let entry @ Entry { signature, plan, .. } =
+            self.variants[position].as_ref().unwrap_or(&instance.entries[position]);
         plan.tasks().try_for_each(|task| self.tasks[task].kernel().map(drop))?;
         let scratch = self.temporary(plan.scratch_bytes as usize, &signature.name)?;
         // SAFETY: by this function's contract.

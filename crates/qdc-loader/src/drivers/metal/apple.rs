@@ -17,12 +17,12 @@ use objc2_metal::{
     MTLLanguageVersion, MTLLibrary, MTLResourceOptions, MTLSize,
 };
 use qdc_bundle::abi::{METAL_BLOCK_BUFFER, METAL_HEAP_BUFFERS};
-use qdc_bundle::{Target, Task};
+use qdc_bundle::{Target, Task, TaskKind};
 
 use super::{Backend, Dispatch};
 use crate::Error;
 use crate::drivers::Adapters;
-use crate::gpu::{Adapter, Class, Device, Handles};
+use crate::gpu::{Adapter, BlockLimits, Class, Device, Handles};
 
 /// Metal does not say how large a device is. This is more than the largest runs at once.
 const BLOCKS: u32 = 4096;
@@ -61,6 +61,13 @@ impl Adapter for Found {
 
     fn fit(&self, target: &Target) -> Result<u32, String> {
         Ok((*target == Target::Metal { compiled: true }).into())
+    }
+
+    fn block_limits(&self) -> BlockLimits {
+        BlockLimits {
+            shared_bytes: self.device.maxThreadgroupMemoryLength() as u32,
+            ..BlockLimits::with_subgroups_of(32)
+        }
     }
 
     fn open(&self, _: Handles) -> Result<Arc<dyn Device>, Error> {
@@ -183,6 +190,12 @@ impl Backend for Apple {
             let function = library.newFunctionWithName(&NSString::from_str(&task.symbol));
             let function = function.ok_or_else(|| Error::Device("the library has no such function".to_owned()))?;
             let pipeline = self.device.newComputePipelineStateWithFunction_error(&function).map_err(failed)?;
+            if let TaskKind::Cooperative { subgroup: Some(needed), .. } = task.kind
+                && let lanes = pipeline.threadExecutionWidth()
+                && lanes != usize::from(needed)
+            {
+                return Err(Error::Device(format!("it needs SIMD-groups of {needed} threads, and they have {lanes}")));
+            }
             match (task.kind.block_threads(), pipeline.maxTotalThreadsPerThreadgroup()) {
                 (needed, most) if needed as usize <= most => Ok(pipeline),
                 (needed, most) => {

@@ -19,7 +19,7 @@ use crate::drivers::vulkan::context::{Context, Owned, failed};
 use crate::drivers::vulkan::physical::Physical;
 use crate::drivers::vulkan::pipeline;
 use crate::drivers::vulkan::queue::{Location, Queue};
-use crate::gpu::{Adapter, Class, Device, Handles};
+use crate::gpu::{Adapter, BlockLimits, Class, Device, Handles};
 
 const STORAGE: vk::DescriptorType = vk::DescriptorType::STORAGE_BUFFER;
 
@@ -48,6 +48,10 @@ impl Adapter for StandIn {
 
     fn fit(&self, target: &Target) -> Result<u32, String> {
         if *target == (Target::Metal { compiled: true }) { Ok(0) } else { Err("is not `metal:spirv`".to_owned()) }
+    }
+
+    fn block_limits(&self) -> BlockLimits {
+        self.physical.block_limits()
     }
 
     fn open(&self, _: Handles) -> Result<Arc<dyn Device>, Error> {

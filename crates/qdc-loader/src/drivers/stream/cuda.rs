@@ -12,7 +12,7 @@ use super::api::{Api, Handle, Library, Vendor, functions, output};
 use super::{Attributes, Context, Description};
 use crate::Error;
 use crate::drivers::Adapters;
-use crate::gpu::{Adapter, Class, Device, Handles};
+use crate::gpu::{Adapter, BlockLimits, Class, Device, Handles};
 
 const ATTRIBUTES: Attributes = Attributes {
     integrated: Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED as _,
@@ -69,6 +69,10 @@ impl Adapter for Cuda {
         };
         at_least("compute capability", (sm / 10, sm % 10), "device", self.capability)?;
         at_least("CUDA", oldest_driver(ptx), "driver", self.driver)
+    }
+
+    fn block_limits(&self) -> BlockLimits {
+        BlockLimits::with_subgroups_of(32)
     }
 
     fn open(&self, handles: Handles) -> Result<Arc<dyn Device>, Error> {

@@ -9,7 +9,7 @@ use super::api::{Api, Library, Vendor, functions, output, text};
 use super::{Attributes, Context, Description};
 use crate::Error;
 use crate::drivers::Adapters;
-use crate::gpu::{Adapter, Class, Device, Handles};
+use crate::gpu::{Adapter, BlockLimits, Class, Device, Handles};
 
 const LIBRARY_NAMES: &[&str] = if cfg!(windows) {
     &["amdhip64_7.dll", "amdhip64_6.dll"]
@@ -90,6 +90,10 @@ impl Adapter for Hip {
         } else {
             Ok(is_exact.into())
         }
+    }
+
+    fn block_limits(&self) -> BlockLimits {
+        BlockLimits::with_subgroups_of(self.wave)
     }
 
     fn open(&self, handles: Handles) -> Result<Arc<dyn Device>, Error> {

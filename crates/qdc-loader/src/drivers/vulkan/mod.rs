@@ -18,11 +18,11 @@ use qdc_bundle::{Feature, Target, Task};
 use super::Adapters;
 use crate::Error;
 use crate::error::list;
-use crate::gpu::{Adapter, Address, Class, Code, Device, Handles, Kernel, LaunchLimits, lock};
+use crate::gpu::{Adapter, Address, BlockLimits, Class, Code, Device, Handles, Kernel, LaunchLimits, lock};
 use crate::value::as_bytes;
 use buffer::Buffer;
 use context::{Context, Owned};
-use physical::Physical;
+use physical::{Abilities, Physical};
 use queue::Queue;
 
 /// Unused bytes on each side of an allocation, for software drivers. lavapipe runs the rest of a loop's body after
@@ -52,6 +52,12 @@ impl Adapter for Physical {
         let has = &self.abilities.as_ref()?.features;
         let lacking: Vec<_> = features.iter().filter(|it| !has.contains(it)).map(|it| it.name()).collect();
         if lacking.is_empty() { Ok(0) } else { Err(format!("needs {}, which the device lacks", list(lacking))) }
+    }
+
+    fn block_limits(&self) -> BlockLimits {
+        let Abilities { subgroup, limits, .. } = self.abilities.as_ref().expect("it meets the minimum");
+        let threads = limits.max_compute_work_group_invocations.min(limits.max_compute_work_group_size[0]);
+        BlockLimits { subgroup: *subgroup, threads, shared_bytes: limits.max_compute_shared_memory_size }
     }
 
     fn open(&self, _: Handles) -> Result<Arc<dyn Device>, Error> {

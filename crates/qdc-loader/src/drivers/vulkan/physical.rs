@@ -66,6 +66,8 @@ pub(in crate::drivers) struct Abilities {
     pub(super) extensions: Vec<&'static CStr>,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) max_allocation_bytes: u64,
+    /// The lanes of a subgroup, in a pipeline that asks for full ones.
+    pub(super) subgroup: u32,
     pub(in crate::drivers) limits: vk::PhysicalDeviceLimits,
     /// A grid that keeps it busy.
     pub(in crate::drivers) blocks: u32,
@@ -142,14 +144,18 @@ impl Abilities {
             return Err(format!("it lacks {name}"));
         }
         let queue_family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
-        let shuffles = v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
-            && v11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::SHUFFLE);
+        let in_subgroups = |operation| {
+            let is_in_compute = v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE);
+            let is_supported = is_in_compute && v11.subgroup_supported_operations.contains(operation);
+            has.subgroups.compute_full_subgroups & vk::Bool32::from(is_supported)
+        };
         let features = [
             (Feature::Float64, has.core.shader_float64),
             (Feature::Int64Atomics, has.v12.shader_buffer_int64_atomics),
             (Feature::Float32AtomicAdd, has.float_atomics.shader_buffer_float32_atomic_add),
             (Feature::Float64AtomicAdd, has.float_atomics.shader_buffer_float64_atomic_add),
-            (Feature::SubgroupShuffle, has.subgroups.compute_full_subgroups & vk::Bool32::from(shuffles)),
+            (Feature::SubgroupShuffle, in_subgroups(vk::SubgroupFeatureFlags::SHUFFLE)),
+            (Feature::SubgroupBallot, in_subgroups(vk::SubgroupFeatureFlags::BALLOT)),
             (Feature::Float32Specials, v12.shader_signed_zero_inf_nan_preserve_float32),
             (Feature::Float64Specials, v12.shader_signed_zero_inf_nan_preserve_float64),
         ];
@@ -161,6 +167,7 @@ impl Abilities {
             extensions,
             memory,
             max_allocation_bytes: v11.max_memory_allocation_size.min(max_buffer_bytes),
+            subgroup: v11.subgroup_size,
             limits,
             blocks: blocks.min(limits.max_compute_work_group_count[0]),
         })

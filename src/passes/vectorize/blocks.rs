@@ -1,0 +1,101 @@
+//! Runs a cooperative loop. A unit of the launch ABI is one block, and a vector is one subgroup.
+//!
+//! The block is first cut into [phases](crate::passes::blocks) of scalar code for one lane, which is then widened like
+//! the body of any other loop. So a shuffle is a permutation of a vector, and shared memory is on the stack.
+
+use qdc_bundle::abi::CPU_SUBGROUP;
+
+use super::control::ballot;
+use super::widen::{Source, Widen};
+use super::{count_name, layout, normalize, rows, run_name};
+use crate::analysis::{Roots, Shape, Uniformity};
+use crate::ir::ScalarOp::{And, Or};
+use crate::ir::{Function, FunctionKind, Inst, Op, Scalar, Type, Value, Values};
+use crate::passes::Context;
+use crate::passes::blocks::{Cooperative, Crew};
+use crate::passes::counting::{COUNT, preamble};
+use crate::passes::totals::Totals;
+
+/// The task's `count` and its `run`.
+pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
+    let (mut b, _, bounds) = preamble(source.task);
+    let blocks = source.count(&mut b, &bounds);
+    let count = b.finish(count_name(&source.task.name), FunctionKind::Func, &[blocks]);
+
+    let lanes = lanes(source, cx);
+    let mut task = for_one_lane(source, lanes);
+    let shapes = |task: &Function| {
+        let body = &super::parallel_loop(task).expect("the task is parallel").regions[0];
+        Uniformity::aligned(task, body, body.params[1], lanes.into())
+    };
+    let before = shapes(&task);
+    rows::merge(&mut task, &before, lanes);
+    normalize::divergent_loops(&mut task, before);
+    (count, run_blocks(&Source::new(&task, shapes(&task), cx.floats), lanes))
+}
+
+/// Without subgroup operations, the width of a vector shows only in speed.
+fn lanes(source: &Cooperative, cx: &Context) -> u8 {
+    let widest = match source.parallel.holds(|op| op.group().is_some()) {
+        true => CPU_SUBGROUP,
+        false if layout::may_wait_for_another_lane(source.body(), &Roots::of(source.task)) => 1,
+        false => layout::unit(cx.level),
+    };
+    source.block.threads.next_power_of_two().min(widest.into()) as u8
+}
+
+/// A task whose loop's body takes the index of a block, and a lane. No other pass would know what to make of it.
+fn for_one_lane(source: &Cooperative, lanes: u8) -> Function {
+    let (mut b, copies, bounds) = preamble(source.task);
+    let body = b.region(&[COUNT, Type::INDEX], |b, params| {
+        source.emit_block(b, copies, params[0], Crew::Lanes { lane: params[1], width: lanes.into() });
+        Values::new()
+    });
+    b.emit(Op::Parallel, &bounds, &[], vec![body]);
+    b.finish(&*source.task.name, FunctionKind::Task, &[])
+}
+
+fn run_blocks(source: &Source, lanes: u8) -> Function {
+    let (mut b, mut copies, _) = preamble(source.task);
+    let (range, mut totals) = ([COUNT; 2].map(|ty| b.fresh(ty)), Totals::default());
+    let body = b.region(&[COUNT], |b, block| {
+        let indices = [block[0], b.index(0)];
+        Widen { b, source, copies: &mut copies, totals: &mut totals, lanes, mask: None }.iteration(&indices);
+        Values::new()
+    });
+    b.for_loop(range[0], range[1], &[], body);
+    super::finish_run(b, run_name(&source.task.name), totals, range)
+}
+
+impl Widen<'_> {
+    pub(super) fn collective(&mut self, inst: &Inst) -> Values {
+        match inst.op {
+            Op::Shuffle(width) => Values::from_elem(self.shuffle(inst, width.min(self.lanes)), 1),
+            Op::Vote(_) => {
+                let votes = [self.lanes(inst.operands[0]), self.active_lanes()];
+                let votes = self.b.scalar(And, &votes);
+                let bits = if self.lanes == 1 { self.b.cast(votes, Scalar::U64) } else { ballot(self.b, votes) };
+                Values::from_elem(self.b.splat(bits, self.type_of_copy(inst.results[0]).lanes()), 1)
+            }
+            // The lanes run in lockstep, and the phases in order.
+            _ => Values::new(),
+        }
+    }
+
+    fn shuffle(&mut self, inst: &Inst, width: u8) -> Value {
+        let (value, index, ty) = (inst.operands[0], inst.operands[1], self.type_of_copy(inst.results[0]));
+        if self.shape(value) == Shape::Uniform {
+            return self.b.splat(self.copies[&value], ty.lanes());
+        }
+        let all = self.lanes(value);
+        if ty.lanes() == 1 {
+            let lane = self.b.scalar_with(And, self.copies[&index], (width - 1).into());
+            return self.b.value(Op::Extract, &[all, lane], ty);
+        }
+        let (index, ids) = (self.lanes(index), self.b.value(Op::LaneIds, &[], Type::INDEX.with_lanes(self.lanes)));
+        let parts =
+            [self.b.scalar_with(And, ids, -i128::from(width)), self.b.scalar_with(And, index, (width - 1).into())];
+        let sources = self.b.scalar(Or, &parts);
+        self.b.value(Op::Permute, &[all, sources], ty)
+    }
+}
