@@ -17,7 +17,7 @@ EQUAL_WITHIN = 64
 
 
 def of_svd(a, u, sigma, v) -> tuple:
-    """Where the vectors are held still, the middle factor takes the change off its diagonal. So `U @ S @ V.T` is right."""
+    """Where the vectors are held still, the middle factor takes the change off its diagonal: `U @ S @ V.T` is right."""
     change = u.transpose() @ a @ v
     stretch, spin = (change + change.transpose()) * 0.5, (change - change.transpose()) * 0.5
     by_gap, by_sum = _reciprocals(sigma, -1), _reciprocals(sigma, 1)

@@ -115,7 +115,7 @@ class _Tile:
 
     @func
     def cholesky_(self: Template, eps):
-        """Puts the factor in place of the lower triangle. A pivot's square is at least the `eps` of its row's thread."""
+        """Puts the factor in the lower triangle. A pivot's square is at least the `eps` of its row's thread."""
         self.r = cholesky(self.r, eps)
 
     @func
