@@ -6,9 +6,9 @@ use std::path::Path;
 use insta::{assert_snapshot, glob};
 use qdc::backend::mlir::{Cpu, Platform};
 use qdc::diagnostic::{Sources, Style};
-use qdc::driver::{Choice, Compilation, Disk, Target, with_deep_stack};
+use qdc::driver::{Choice, Compilation, Disk, Settings, Target, with_deep_stack};
+use qdc::ir;
 use qdc::passes::{self, Context, FloatMode, Gpu, Pass, Stage};
-use qdc::{frontend, ir};
 use qdc_bundle::{Triple, VectorLevel};
 
 /// What follows `# name:` in a comment of its own.
@@ -18,11 +18,10 @@ fn directive<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 
 /// Paths in the diagnostics are relative to the repository.
 fn compile(path: &Path) -> (Option<Compilation>, String) {
-    let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap().to_owned();
+    let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap();
     let compile = || {
-        let (options, mut sources) =
-            (frontend::Options { source, subgroups: vec![8, 32, 64], ..Default::default() }, Sources::default());
-        let (compilation, diagnostics) = Compilation::start(&options, FloatMode::Fast, &Disk, &mut sources);
+        let mut sources = Sources::default();
+        let (compilation, diagnostics) = Compilation::start(source, &Settings::default(), &Disk, &mut sources);
         (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
     };
     with_deep_stack(compile).unwrap().unwrap()

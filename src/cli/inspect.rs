@@ -62,7 +62,7 @@ fn file_name(target: &Target, ordinal: usize) -> String {
 /// Each task, and the slots in its argument block.
 fn tasks_of<'a>(index: &'a Index, plan: &'a Plan) -> impl Iterator<Item = (&'a Task, usize)> {
     let launches = plan.steps.iter().filter_map(|step| match step {
-        Step::Launch { task, args } => Some((*task as usize, args.len())),
+        Step::Launch { task, args, .. } => Some((*task as usize, args.len())),
         _ => None,
     });
     launches.unique().map(|(task, slots)| (&index.tasks[task], slots))
@@ -108,6 +108,7 @@ fn as_json(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         "extents": index.extents().collect_vec(),
         "fields": index.fields.iter().map(field).collect_vec(),
         "payloads": payloads.iter().zip(0..).map(payload).collect_vec(),
+        "dispatchers": index.dispatchers,
         "omissions": index.omissions,
         "without_gradient": index.without_gradient,
     });
@@ -133,6 +134,9 @@ fn as_text(index: &Index, payloads: &[(&Target, &[u8])]) -> String {
         }));
         lines.extend(index.refusal(&signature.name).map(|refusal| format!("  {refusal}")));
     }
+    lines.extend(
+        index.dispatchers.iter().map(|it| format!("dispatcher {}: {}", it.name, it.implementations.join(", "))),
+    );
     lines.extend(index.extents().map(|extent| format!("extent {} = {}", extent.name, extent.default)));
     lines.extend(index.fields.iter().map(|field| {
         let privacy = if field.exported { "" } else { " (private)" };

@@ -21,6 +21,12 @@ pub struct Args {
     /// Save the written arrays, the fields and the results in DIR, as .npy files
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Print the time of each task to standard error
+    #[arg(long)]
+    profile: bool,
+    /// Save the time of each launch in FILE, as a Chrome trace
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     options: SourceOptions,
     #[command(flatten)]
@@ -41,7 +47,7 @@ impl Args {
             if self.device.needs_source() || !self.options.are_defaults() {
                 return Err(failure(
                     "needs-source",
-                    "--arch interp, -I, -D, --fp, --debug and --grad need a module, not a bundle",
+                    "--arch interp, -I, -D, --fp, --debug, --no-fusion and --grad need a module, not a bundle",
                 ));
             }
             self.device.load(&file, printer)?
@@ -56,7 +62,16 @@ impl Args {
         if self.out.is_some() {
             call.include(fields);
         }
+        let lack = || failure("cannot-run", "--profile and --trace need a device, not the interpreter");
+        let profiled = (self.profile || self.trace.is_some()).then(|| engine.module().ok_or_else(lack)).transpose()?;
+        profiled.inspect(|module| module.start_profile());
         let results = engine.call(signature, &mut call)?;
+        if let Some(profile) = profiled.map(qdc_loader::Module::stop_profile) {
+            self.trace.iter().try_for_each(|file| report::write(file, profile.chrome_trace().as_bytes()))?;
+            if self.profile {
+                eprint!("{profile}");
+            }
+        }
         if let Some(folder) = &self.out {
             save(folder, signature, fields, &call, &results)?;
         }

@@ -22,6 +22,9 @@ pub struct SourceOptions {
     /// Have kernels check their indices, assertions and integer divisors
     #[arg(long)]
     debug: bool,
+    /// Give each parallel loop a task of its own
+    #[arg(long)]
+    no_fusion: bool,
     /// Require ENTRY's gradient, by its array parameters too; may be repeated
     #[arg(long = "grad", value_name = "ENTRY")]
     gradients: Vec<String>,
@@ -48,6 +51,7 @@ impl SourceOptions {
             && self.gradients.is_empty()
             && self.fp != Some(Floats::Strict)
             && !self.debug
+            && !self.no_fusion
     }
 
     pub fn settings(&self) -> Settings {
@@ -56,6 +60,7 @@ impl SourceOptions {
             defines: self.defines.iter().cloned().collect(),
             floats: self.fp.map(|fp| if fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast }),
             debug: self.debug.then_some(true),
+            fusion: self.no_fusion.then_some(false),
             gradients: self.gradients.clone(),
             ..Settings::default()
         }
@@ -64,8 +69,7 @@ impl SourceOptions {
 
 /// Runs the front end. It shows every diagnostic but the last error, which it returns.
 pub fn compile(source: &Path, settings: &Settings, reporter: &mut Reporter) -> Outcome<Compilation> {
-    let (compilation, diagnostics) =
-        Compilation::start(&settings.front_end(source), settings.floats(), &Disk, &mut reporter.sources);
+    let (compilation, diagnostics) = Compilation::start(source, settings, &Disk, &mut reporter.sources);
     let error = reporter.show_until_failure(diagnostics);
     compilation.ok_or_else(|| error.expect("the front end gives a program or an error"))
 }

@@ -37,11 +37,11 @@ pub fn build(
     cache: &Cache,
     progress: &Progress,
 ) -> Result<Built, Vec<Diagnostic>> {
-    let (options, floats, targets) = (settings.front_end(source), settings.floats(), settings.targets());
+    let (options, targets) = ((settings.front_end(source), settings.floats(), settings.fuses()), settings.targets());
     let has_metal = targets.all.iter().any(|target| target.family() == Family::Metal);
     let metal_compiler = has_metal.then(|| &*metal::COMPILER_VERSION);
     // The folder only keeps projects that have the same file names from evicting each other's results.
-    let key = Key::of(&(format!("{:?}", (env::current_dir(), &options, floats, &targets)), metal_compiler));
+    let key = Key::of(&(format!("{:?}", (env::current_dir(), options, &targets)), metal_compiler));
 
     let witness = Witness::default();
     let earlier = || cache.get(key).filter(|built: &Built| witness.confirms(&built.testimony));
@@ -50,7 +50,7 @@ pub fn build(
     }
 
     let (compilation, mut diagnostics) =
-        progress.time(Phase::FrontEnd, || Compilation::start(&options, floats, &witness, sources));
+        progress.time(Phase::FrontEnd, || Compilation::start(source, settings, &witness, sources));
     let Some(compilation) = compilation else { return Err(diagnostics) };
     let (bundle, warnings) = match compilation.bundle(&targets, sources, cache, progress) {
         Ok(bundled) => bundled,

@@ -13,7 +13,7 @@ use super::{Cache, Compilation, Fallible, Phase, Progress, Target, Targets, comp
 use crate::backend::mlir::Output;
 use crate::diagnostic::{Diagnostic, Sources};
 use crate::ir::Module;
-use crate::passes::Stage;
+use crate::passes::{Stage, Verdict};
 
 impl Compilation {
     /// A bundle file, and any warnings about it.
@@ -24,7 +24,7 @@ impl Compilation {
         cache: &Cache,
         progress: &Progress,
     ) -> Fallible<(Vec<u8>, Vec<Diagnostic>)> {
-        let (module, units) = progress.time(Phase::Passes, || self.units())?;
+        let (module, units, verdicts) = progress.time(Phase::Passes, || self.units())?;
         let select = |&target: &Target| (target, Selection::new(&module, &self.entries, &units, target));
         let selections: BTreeMap<_, _> = targets.all.iter().map(select).collect();
         let families = selections.iter().sorted_by_key(|(target, _)| target.family()).unique_by(|it| it.0.family());
@@ -39,33 +39,33 @@ impl Compilation {
         let payloads: Vec<_> = generated.into_iter().flatten_ok().try_collect()?;
 
         let omissions = omitted.iter().map(|each| each.omission.clone()).collect();
-        let index = Index { omissions, ..self.index(&module, &units, &payloads, sources) };
+        let tasks = units.iter().map(|unit| tasks::describe(&module, unit, &verdicts, sources)).collect();
+        let index = Index { tasks, omissions, ..self.index(&module, &units, &payloads) };
         let payloads = payloads.into_iter().map(|payload| (payload.target, payload.bytes)).collect_vec();
         Ok((qdc_bundle::write(&index, &payloads), omitted.iter().map(|each| each.warning(&module)).collect()))
     }
 
     /// The back end's text for one target.
     pub fn text(&self, target: Target, output: Output) -> Fallible<Vec<u8>> {
-        let (module, units) = self.units()?;
+        let (module, units, _) = self.units()?;
         let selection = Selection::new(&module, &self.entries, &units, target);
         selection.require_every_entry(&module)?;
         codegen::text(&selection.units, target, output)
     }
 
-    /// The module at [`Stage::Tasks`], and the tasks that its entries may launch, in the order of the index.
-    fn units(&self) -> Fallible<(Module, Vec<Unit>)> {
-        let mut module = self.ir(Some(Stage::Tasks), &[])?;
-        if self.entries.iter().any(|entry| entry.variants.is_some()) {
-            share_tasks(&mut module);
-        }
+    /// The module at [`Stage::Tasks`], the tasks that its entries may launch, in the order of the index, and how those
+    /// were fused.
+    fn units(&self) -> Fallible<(Module, Vec<Unit>, Vec<Verdict>)> {
+        let (mut module, verdicts) = self.lower(Some(Stage::Tasks), &[])?;
+        share_tasks(&mut module);
         let variants = self.entries.iter().flat_map(|entry| entry.variants_in(&module)).filter_map(|(_, it)| it.ok());
         let functions = self.entries.iter().map(|entry| entry.function_in(&module)).chain(variants);
         let launched = functions.flat_map(|function| tasks::launched(&module, function));
         let units = Unit::all(&module, launched.sorted().dedup(), self.floats);
-        Ok((module, units))
+        Ok((module, units, verdicts))
     }
 
-    fn index(&self, module: &Module, units: &[Unit], payloads: &[Payload], sources: &Sources) -> Index {
+    fn index(&self, module: &Module, units: &[Unit], payloads: &[Payload]) -> Index {
         let tasks = units.iter().map(|unit| unit.origin).collect_vec();
         let whole = plan::Whole { module, tasks: &tasks, log: &self.log };
         let entry = |entry: &compilation::Entry| Entry {
@@ -88,11 +88,11 @@ impl Compilation {
             variants: depending.map(|entry| (entry.signature.name.clone(), variants(entry))).collect(),
             formulas: self.formulas.clone(),
             structs: self.structs.clone(),
-            tasks: units.iter().map(|unit| tasks::describe(module, unit.origin, &unit.symbol, sources)).collect(),
             log: self.log.clone(),
-            omissions: Vec::new(),
             without_gradient: self.without_gradient.clone(),
             usage: usage.collect(),
+            dispatchers: self.dispatchers.clone(),
+            ..Index::default()
         }
     }
 }

@@ -20,6 +20,7 @@ pub struct Settings {
     pub defines: IndexMap<String, String>,
     pub floats: Option<FloatMode>,
     pub debug: Option<bool>,
+    pub fusion: Option<bool>,
     /// The entries that must have one.
     pub gradients: Vec<String>,
     pub bindings: Option<Vec<&'static Language>>,
@@ -36,6 +37,7 @@ impl Settings {
             defines: outer.defines.into_iter().chain(self.defines).collect(),
             floats: self.floats.or(outer.floats),
             debug: self.debug.or(outer.debug),
+            fusion: self.fusion.or(outer.fusion),
             gradients: [self.gradients, outer.gradients].concat(),
             bindings: self.bindings.or(outer.bindings),
         }
@@ -54,6 +56,10 @@ impl Settings {
 
     pub fn floats(&self) -> FloatMode {
         self.floats.unwrap_or_default()
+    }
+
+    pub fn fuses(&self) -> bool {
+        self.fusion.unwrap_or(true)
     }
 
     pub fn targets(&self) -> Targets {

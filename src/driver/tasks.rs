@@ -4,26 +4,29 @@ use itertools::Itertools;
 use qdc_bundle::abi::CPU_SUBGROUP;
 use qdc_bundle::{Length, Task, TaskKind};
 
+use super::unit::Unit;
 use crate::analysis::{Definitions, Input, Subscript, cost, inputs};
 use crate::diagnostic::{Sources, Span};
 use crate::ir::{Block, FuncId, Function, Inst, Module, Op};
+use crate::passes::Verdict;
 
 /// The tasks that a kernel or a routine may launch.
 pub fn launched(module: &Module, entry: FuncId) -> Vec<FuncId> {
     let mut tasks = Vec::new();
-    module.functions[entry].body.walk(&mut |inst| match inst.op {
-        Op::Launch(task) => tasks.push(task),
-        Op::Call(kernel) => tasks.extend(launched(module, kernel)),
-        _ => {}
-    });
+    let mut note = |inst: &Inst| tasks.extend(if let Op::Launch(task) = inst.op { Some(task) } else { None });
+    module.functions[entry].body.walk(&mut note);
     tasks
 }
 
-pub fn describe(module: &Module, task: FuncId, symbol: &str, sources: &Sources) -> Task {
-    let task = &module.functions[task];
-    let source = origin(module, task).map_or_else(String::new, |span| sources.place(span));
+pub fn describe(module: &Module, unit: &Unit, verdicts: &[Verdict], sources: &Sources) -> Task {
+    let task = &module.functions[unit.origin];
+    let spans = match verdicts.iter().find(|verdict| verdict.task() == Some(&task.name)) {
+        Some(fused) => fused.loops.iter().filter_map(|&loc| module.spans(loc).last()).collect(),
+        None => Vec::from_iter(origin(module, task)),
+    };
+    let source = spans.into_iter().map(|span| sources.place(span)).unique().join(", ");
     let size = parallel_loop(task).and_then(|parallel| size(task, parallel));
-    Task { symbol: symbol.into(), source, kind: kind(task), size }
+    Task { symbol: unit.symbol.clone(), source, kind: kind(task), size }
 }
 
 /// The statement of a kernel that a task starts with.

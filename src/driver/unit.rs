@@ -62,8 +62,8 @@ impl Unit {
     }
 }
 
-/// Makes kernels launch one task in place of all that are alike and come from one statement. Most of the tasks of an
-/// entry's variants are.
+/// Makes hosts launch one task in place of all that are alike and come from one statement. Most of the tasks of an
+/// entry's variants are, and those that are fused in an unrolled loop.
 pub fn share_tasks(module: &mut Module) {
     let (mut first, mut shared) = (FxHashMap::default(), FxHashMap::default());
     for (id, task) in module.functions.iter().filter(|(_, function)| function.kind == FunctionKind::Task) {
@@ -71,10 +71,12 @@ pub fn share_tasks(module: &mut Module) {
         let content = Key::of(&(copy.types, copy.body, fields));
         shared.insert(id, *first.entry((tasks::origin(module, task), content)).or_insert(id));
     }
-    for inst in module.functions.values_mut().flat_map(|function| &mut function.body.insts) {
-        if let Op::Launch(task) = &mut inst.op {
-            *task = shared[task];
-        }
+    for host in module.functions.values_mut().filter(|function| function.kind.is_host()) {
+        host.body.walk_mut(&mut |inst| {
+            if let Op::Launch(task) = &mut inst.op {
+                *task = shared[task];
+            }
+        });
     }
 }
 
@@ -88,16 +90,11 @@ fn detach(module: &Module, task: &Function) -> (Function, PrimaryMap<FieldId, Fi
     let kernel = task.name.rsplit_once('.').map_or(&*task.name, |(kernel, _)| kernel);
     let mut copy = Function { name: kernel.into(), kind: task.kind, types: PrimaryMap::new(), body: Region::default() };
     Builder::edit(&mut copy, |b, _| b.import_region(task, &task.body, &mut FxHashMap::default()));
-    forget_program(&mut copy.body, &used);
-    (copy, used.iter().map(|&field| module.fields[field].clone()).collect())
-}
-
-fn forget_program(region: &mut Region, used: &[FieldId]) {
-    for inst in &mut region.insts {
+    copy.body.walk_mut(&mut |inst| {
         inst.loc = None;
         if let Op::Field(field) = &mut inst.op {
             *field = FieldId::new(used.partition_point(|other| other < field));
         }
-        inst.regions.iter_mut().for_each(|region| forget_program(region, used));
-    }
+    });
+    (copy, used.iter().map(|&field| module.fields[field].clone()).collect())
 }

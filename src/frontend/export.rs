@@ -8,17 +8,18 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::error::{Result, suggest};
-use super::gradient::Primal;
+use super::gradient::{Primal, by_name};
 use super::interpreter::Interpreter;
 use super::pattern::Pattern;
 use super::python::Module;
 use super::scope::Namespace;
 use super::signature::{Callable, Defaults, Lowered, Widths};
-use super::staged::Storage;
+use super::staged::{FROM_CHECKPOINT, LABEL, Storage};
 use super::syntax::Survey;
 use super::value::{Decorator, Value};
 use super::{Entry, Exported, Options};
 use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::ir::FunctionKind;
 
 struct Export {
     name: String,
@@ -49,7 +50,7 @@ impl Interpreter<'_> {
             self.span = export.span;
             let is_asked = gradients.contains(&export.name);
             match self.for_each_device(subgroups, |this| this.export_entry(export, is_asked)) {
-                Ok(variants) => entries.extend(variants),
+                Ok(variants) => entries.extend(variants.into_iter().chain(self.resumes(export, subgroups)?)),
                 Err(error) if error.code == "generic-kernel" => self.report(Diagnostic {
                     severity: if is_listed || is_asked { Severity::Error } else { Severity::Note },
                     message: format!("`{}` cannot be exported: {}", export.name, error.message),
@@ -121,8 +122,8 @@ impl Interpreter<'_> {
     fn export_entry(&mut self, Export { name, value, span }: &Export, is_asked: bool) -> Result<Exported> {
         let callable = match (Callable::of(value), value) {
             (_, Value::Poison(cause)) => return Err(Diagnostic::clone(cause).into()),
-            (Some(it), _) if it.function.decorator == Some(Decorator::Adjoint) => {
-                let help = "export the kernel, and call its `grad`; or export a plain function that calls that";
+            (Some(it), _) if matches!(it.function.decorator, Some(Decorator::Adjoint | Decorator::Resume)) => {
+                let help = "export the kernel, which comes with it; or export a plain function that calls it";
                 return self.fail_with("export", format!("`{name}` is {}", value.describe()), help);
             }
             (Some(it), _) if !matches!(it.function.decorator, Some(Decorator::Func | Decorator::RealFunc)) => it,
@@ -133,18 +134,38 @@ impl Interpreter<'_> {
             }
         };
         self.span = None;
-        let (definition, is_kernel) =
-            (&callable.function.definition, callable.function.decorator == Some(Decorator::Kernel));
+        let is_kernel = callable.function.decorator == Some(Decorator::Kernel);
         let widths = if is_kernel { Widths::Kernel } else { Widths::Python };
         let patterns = self.parameter_patterns(&callable, Defaults { widths, needs_grad: is_asked })?;
         let lowered = match is_kernel {
-            true => self.lower_kernel(name, definition, &patterns)?,
+            true => self.lower_kernel(name, &callable.function, &patterns)?,
             false => self.lower_routine(name, &callable, &patterns)?,
         };
         self.span = *span;
         let entry = self.entry(name, &callable, &patterns, &lowered)?;
         let gradient = self.gradient(name, &Primal { callable, patterns, lowered }, is_asked);
         Ok(Exported { entry, gradient })
+    }
+
+    /// The entries that go on from a checkpoint of `export`, if it has any.
+    fn resumes(&mut self, export: &Export, subgroups: &[u8]) -> Result<Vec<Exported>> {
+        let Some(callable) = Callable::of(&export.value).filter(|it| it.function.has_checkpoints()) else {
+            return Ok(Vec::new());
+        };
+        let name = format!("{}{}", export.name, qdc_bundle::Entry::RESUME);
+        self.for_each_device(subgroups, |this| {
+            let open = Defaults { widths: Widths::Kernel, needs_grad: false };
+            let patterns = [this.parameter_patterns(&callable, open)?, vec![LABEL]].concat();
+            let (kernel, kind) = (&callable.function, (&*name, FunctionKind::Routine));
+            let lowered = this.emit_entry(kind, &kernel.definition, &patterns, |this, mut values| {
+                let label = values.pop().expect("it has a pattern");
+                let mut arguments = by_name(&callable, values);
+                arguments.keywords.push((FROM_CHECKPOINT.into(), label));
+                let status = this.call(&kernel.launched_as(Decorator::Resume), arguments)?;
+                this.status_for_host(status.parts().into_iter().flat_map(|(_, parts, _)| parts).map(|it| it.1))
+            })?;
+            Ok(Exported { entry: this.entry(&name, &callable, &patterns, &lowered)?, gradient: None })
+        })
     }
 
     pub fn entry(&mut self, name: &str, callable: &Callable, patterns: &[Pattern], lowered: &Lowered) -> Result<Entry> {

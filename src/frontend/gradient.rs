@@ -132,7 +132,7 @@ impl Interpreter<'_> {
 }
 
 /// `positional` has one for each named parameter, and some of those take only keywords.
-fn by_name(callable: &Callable, mut positional: Vec<Value>) -> Arguments {
+pub fn by_name(callable: &Callable, mut positional: Vec<Value>) -> Arguments {
     let names = &callable.def.parameters.kwonlyargs;
     let named = positional.split_off(positional.len() - names.len());
     Arguments { positional, keywords: names.iter().map(|it| it.name().as_str().into()).zip(named).collect() }

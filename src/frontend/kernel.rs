@@ -10,7 +10,7 @@ use super::pattern::Pattern;
 use super::scope::ScopeKind;
 use super::settings::Checks;
 use super::signature::{Lowered, Widths};
-use super::value::{Definition, Syntax};
+use super::value::{Definition, Function, Syntax};
 use crate::ir::FunctionKind;
 
 pub struct Specialisation {
@@ -21,8 +21,9 @@ pub struct Specialisation {
 }
 
 impl Interpreter<'_> {
-    /// The kernel for arguments that have `patterns`, one for each named parameter.
-    pub fn lower_kernel(&mut self, name: &str, definition: &Rc<Definition>, patterns: &[Pattern]) -> Result<Lowered> {
+    /// The kernel for arguments that have `patterns`, one for each of its [parameters](super::signature::parameter_names).
+    pub fn lower_kernel(&mut self, name: &str, kernel: &Function, patterns: &[Pattern]) -> Result<Lowered> {
+        let definition = &kernel.definition;
         let is_wanted = |it: &&Specialisation| {
             Rc::ptr_eq(&it.definition, definition) && it.patterns == patterns && self.output.device.agrees(it.answers)
         };
@@ -32,11 +33,11 @@ impl Interpreter<'_> {
         }
         let callers = self.output.device.take_answers();
         self.output.has_stack = false;
-        let mut lowered = self.emit_kernel(name, definition, patterns);
+        let mut lowered = self.emit_kernel(name, kernel, patterns);
         // A stack that overflows leaves a wrong result, which must not become a wild index or an endless loop.
         if lowered.is_ok() && self.output.has_stack && self.settings.checks < Checks::Indices {
             let checks = replace(&mut self.settings.checks, Checks::Indices);
-            lowered = self.emit_kernel(name, definition, patterns);
+            lowered = self.emit_kernel(name, kernel, patterns);
             self.settings.checks = checks;
         }
         let answers = self.output.device.answers();
@@ -46,12 +47,13 @@ impl Interpreter<'_> {
         Ok(lowered)
     }
 
-    fn emit_kernel(&mut self, name: &str, definition: &Rc<Definition>, patterns: &[Pattern]) -> Result<Lowered> {
-        let outer = self.span;
+    fn emit_kernel(&mut self, name: &str, kernel: &Function, patterns: &[Pattern]) -> Result<Lowered> {
+        let (definition, outer, mut checkpoints) = (&kernel.definition, self.span, Vec::new());
         let lowered = self.emit_entry((name, FunctionKind::Kernel), definition, patterns, |this, arguments| {
             let mut frame = this.frame_for(definition, Dialect::Kernel, ScopeKind::Kernel);
             frame.inlined_at = None;
-            for (parameter, argument) in definition.syntax.named_parameters().zip(arguments) {
+            let mut arguments = arguments.into_iter();
+            for (parameter, argument) in definition.syntax.named_parameters().zip(arguments.by_ref()) {
                 frame.scope.names.set(parameter.name(), argument);
             }
             if let Syntax::Def(def) = definition.syntax {
@@ -59,9 +61,14 @@ impl Interpreter<'_> {
             }
             let annotations = this.annotations(definition)?;
             let result = this.result_pattern(&annotations.result, Widths::Kernel)?;
-            Ok((this.inline(definition, frame)?, result))
+            if !kernel.has_checkpoints() {
+                return Ok((this.inline(definition, frame)?, result));
+            }
+            this.begin_checkpoints(arguments.next(), &result)?;
+            this.inline(definition, frame).and_then(|nothing| this.results(&nothing, &result))?;
+            this.end_checkpoints(&mut checkpoints)
         });
         self.span = outer;
-        lowered
+        Ok(Lowered { checkpoints, ..lowered? })
     }
 }

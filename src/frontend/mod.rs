@@ -33,7 +33,7 @@ use std::io;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use qdc_bundle::{Formula, Log, Signature, Struct};
+use qdc_bundle::{Dispatcher, Formula, Log, Signature, Struct};
 
 pub use device::{Device, Refusal};
 pub use gradient::{Demand, Derived, Gradient};
@@ -79,6 +79,7 @@ pub struct Program {
     /// Those that `module` and `fields` refer to by number.
     pub formulas: Vec<Formula>,
     pub structs: Vec<Struct>,
+    pub dispatchers: Vec<Dispatcher>,
     pub log: Log,
     /// False if the source says `qd.init(fast_math=False)`.
     pub fast_math: bool,
@@ -121,7 +122,8 @@ impl Interpreter<'_> {
         self.check_init(&module);
         self.span = None;
         let fast_math = self.read(self.settings.fast_math.clone()).and_then(|setting| self.truth(&setting))?;
-        let Output { module, fields, shadows, formulas, structs, messages, log, device, .. } = take(&mut self.output);
+        let Output { module, fields, shadows, formulas, structs, dispatchers, messages, log, device, .. } =
+            take(&mut self.output);
         let log = Log { field: log.map(FieldId::as_u32), messages: messages.into_iter().collect() };
         Ok(Program {
             module,
@@ -131,6 +133,7 @@ impl Interpreter<'_> {
             fields,
             formulas: formulas.terms,
             structs: structs.into_iter().collect(),
+            dispatchers: dispatchers.into_iter().collect(),
             log,
             fast_math,
             is_debug: self.settings.checks == Checks::All,

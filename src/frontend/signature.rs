@@ -10,7 +10,7 @@ use super::error::Result;
 use super::interpreter::{Dialect, Interpreter};
 use super::pattern::{Group, Leaf, Pattern};
 use super::scope::{Name, ScopeKind};
-use super::staged::{Annotation, ArrayType, Axes, Shape};
+use super::staged::{Annotation, ArrayType, Axes, FROM_CHECKPOINT, Shape};
 use super::syntax::docstring;
 use super::value::{Definition, Function, Syntax, Value};
 use crate::analysis::use_counts;
@@ -42,6 +42,8 @@ pub struct Lowered {
     /// For each of those leaves, whether it is a parameter: a member that nothing uses is not.
     pub kept: Vec<bool>,
     pub result: Pattern,
+    /// The labels of a kernel's checkpoints.
+    pub checkpoints: Vec<i32>,
 }
 
 /// What `int` and `float` mean in an annotation.
@@ -196,11 +198,10 @@ impl Interpreter<'_> {
                 names.map(|name| Param { name, element: element.element(scalar), kind: kind() }).collect()
             }
         });
-        let declared =
-            definition.syntax.named_parameters().zip(&definition.defaults).skip(callable.receiver.iter().len());
-        let declared = declared.map(|(syntax, default)| {
+        let declared = parameter_names(definition).zip(definition.defaults.iter().chain([&None])).take(patterns.len());
+        let declared = declared.skip(callable.receiver.iter().len()).map(|(name, default)| {
             let default = default.as_ref().map(|default| self.literal_text(default)).transpose()?;
-            Result::Ok(qdc_bundle::Declared { name: syntax.name().to_string(), default })
+            Result::Ok(qdc_bundle::Declared { name: name.to_owned(), default })
         });
         let (declared, params) = (declared.try_collect()?, params.collect());
         let (doc, returns) = (docstring(&callable.def.body), self.returns(&lowered.result)?);
@@ -255,7 +256,7 @@ impl Interpreter<'_> {
             function,
             leaves.iter().zip(&kept).filter_map(|((_, leaf), is_kept)| is_kept.then_some(leaf)),
         );
-        Ok(Lowered { function, kept, result })
+        Ok(Lowered { function, kept, result, checkpoints: Vec::new() })
     }
 
     fn note_shadows<'l>(&mut self, function: ir::FuncId, leaves: impl Iterator<Item = &'l Leaf>) {
@@ -270,13 +271,13 @@ impl Interpreter<'_> {
     }
 }
 
+/// Only a kernel's `resume` has a pattern for the last.
+pub fn parameter_names(definition: &Definition) -> impl Iterator<Item = Name> + use<> {
+    definition.syntax.named_parameters().map(|parameter| parameter.name().as_str()).chain([FROM_CHECKPOINT])
+}
+
 fn leaves(definition: &Definition, patterns: &[Pattern]) -> Vec<(String, Leaf)> {
-    definition
-        .syntax
-        .named_parameters()
-        .zip(patterns)
-        .flat_map(|(syntax, pattern)| pattern.leaves(syntax.name()))
-        .collect()
+    parameter_names(definition).zip(patterns).flat_map(|(name, pattern)| pattern.leaves(name)).collect()
 }
 
 /// Gives whether each of `leaves` is kept.

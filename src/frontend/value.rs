@@ -73,10 +73,18 @@ pub enum Decorator {
     Kernel,
     /// A kernel's `grad`.
     Adjoint,
+    /// A kernel's `resume`.
+    Resume,
     Func,
     RealFunc,
     /// A func in a kernel, and a plain function elsewhere.
     Pyfunc,
+}
+
+impl Decorator {
+    pub fn is_launched(self) -> bool {
+        matches!(self, Self::Kernel | Self::Adjoint | Self::Resume)
+    }
 }
 
 pub struct Function {

@@ -137,7 +137,7 @@ impl Frame<'_, '_> {
 
     /// Says what has been written to the log, wherever the loader would.
     fn drain(&mut self) -> Result<(), Fault> {
-        let Some(field) = self.host.log.field.filter(|_| self.function.kind == FunctionKind::Kernel) else {
+        let Some(field) = self.host.log.field.filter(|_| self.function.kind.is_host()) else {
             return Ok(());
         };
         let words = self.arrays[field as usize].bytes.as_chunks_mut().0;
@@ -184,7 +184,7 @@ impl Frame<'_, '_> {
             Effect::Nested | Effect::Opaque => self.control(inst, operands)?,
         };
         self.bind(&inst.results, results);
-        if matches!(inst.op, Op::Parallel | Op::Launch(_)) {
+        if matches!(inst.op, Op::Parallel | Op::Launch(_) | Op::Call(_)) {
             self.drain()?;
         }
         Ok(())
@@ -217,7 +217,10 @@ impl Frame<'_, '_> {
                 Datum::Buffer(self.arrays.len() - 1)
             }
             Op::Extent(axis) => int(self.arrays[operands[0].buffer()].shape[usize::from(axis)] as usize),
-            Op::Disjoint => int(memory::are_disjoint(self.arrays, [0, 1].map(|at| operands[at].buffer())).into()),
+            Op::Disjoint => {
+                let mut pairs = operands.iter().map(Datum::buffer).tuples();
+                int(pairs.all(|(a, b)| memory::are_disjoint(self.arrays, [a, b])).into())
+            }
             Op::Base => int(memory::address_of(self.arrays, operands[0].buffer())),
             Op::View => {
                 let Type::Buffer(buffer) = ty else { unreachable!("verified to be a buffer") };
@@ -326,7 +329,11 @@ impl Frame<'_, '_> {
                 self.arrays[field.as_u32() as usize].bytes.fill(0);
                 Ok(Data::new())
             }
-            Op::Barrier | Op::ShuffleXor | Op::Fence(_) => Ok(operands),
+            // Any that is compatible will do.
+            Op::Pick(_) => {
+                Ok(Data::from_elem(Datum::Number(Const::index(operands[1].int().trailing_zeros() as i32)), 1))
+            }
+            Op::Barrier | Op::ShuffleXor | Op::Fence(_) | Op::Picked => Ok(operands),
             op => unreachable!("`{}` is not a control op", op.name()),
         }
     }

@@ -86,6 +86,11 @@ impl Builder {
         self.open.last().map_or(&[], |region| &region.insts)
     }
 
+    /// For taking some of that back.
+    pub fn emitted_mut(&mut self) -> &mut Vec<Inst> {
+        &mut self.open.last_mut().expect("a region is open").insts
+    }
+
     pub fn push(&mut self, inst: Inst) {
         self.push_at(self.depth(), inst);
     }
@@ -100,7 +105,12 @@ impl Builder {
 
     /// Emits into the function's own region, and so ahead of every other that is open.
     pub fn hoisted<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
-        let inner = self.open.split_off(1);
+        self.hoisted_to(1, emit)
+    }
+
+    /// Emits into the region that was innermost at `depth`.
+    pub fn hoisted_to<T>(&mut self, depth: usize, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = self.open.split_off(depth);
         let result = emit(self);
         self.open.extend(inner);
         result

@@ -122,6 +122,13 @@ pub enum FunctionKind {
     Task,
 }
 
+impl FunctionKind {
+    /// Whether it becomes a launch plan, once its tasks have been taken out of it.
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Routine | Self::Kernel)
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Function {
     /// Unique among the functions, and free of white space.
@@ -167,6 +174,17 @@ impl Module {
     }
 }
 
+impl Function {
+    /// The instructions at its top level, with those of each device loop in place of that loop.
+    pub fn statements(&self) -> Vec<&Inst> {
+        fn of(region: &Region) -> Vec<&Inst> {
+            let each = region.insts.iter().map(|it| if it.is_device_loop() { of(&it.regions[0]) } else { vec![it] });
+            each.flatten().collect()
+        }
+        of(&self.body)
+    }
+}
+
 /// A region that only yields these values.
 impl From<&[Value]> for Region {
     fn from(yields: &[Value]) -> Self {
@@ -180,6 +198,13 @@ impl Region {
         self.insts.iter().for_each(|inst| inst.walk(visit));
     }
 
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Inst)) {
+        for inst in &mut self.insts {
+            visit(inst);
+            inst.regions.iter_mut().for_each(|region| region.walk_mut(visit));
+        }
+    }
+
     /// Whether `test` holds for an instruction at any depth.
     pub fn any(&self, test: &mut impl FnMut(&Inst) -> bool) -> bool {
         self.insts.iter().any(|inst| test(inst) || inst.regions.iter().any(|region| region.any(test)))
@@ -191,6 +216,11 @@ impl Inst {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
         visit(self);
         self.regions.iter().for_each(|region| region.walk(visit));
+    }
+
+    /// Whether it repeats parallel loops.
+    pub fn is_device_loop(&self) -> bool {
+        self.op == Op::Loop && self.regions[0].insts.iter().any(|it| it.op == Op::Parallel || it.is_device_loop())
     }
 
     /// The operands of an `if` or a loop: those that decide its path, then the initial values of those that it carries.

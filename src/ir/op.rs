@@ -27,7 +27,7 @@ pub enum Op {
     Local,
     /// `buffer -> index`: the length of one axis.
     Extent(u8),
-    /// `buffer, buffer -> u1`: whether they share no memory.
+    /// `buffer, buffer -> u1`: whether they share no memory. The host may ask that of several pairs at once.
     Disjoint,
     /// `buffer, one index for each axis.., component -> pointer`. It may be out of bounds until it is accessed.
     Element,
@@ -63,8 +63,10 @@ pub enum Op {
     /// whether to go round again, then the next carried values.
     Loop,
     /// `start, end` for each axis. The region takes one index for each axis. Iterations run in any order, or at once.
+    ///
+    /// It is a [statement](super::Function::statements) of its kernel. A `loop` around one is a *device loop*.
     Parallel,
-    /// `arguments.. -> results..`. A routine calls kernels, and all else calls funcs. No func reaches itself.
+    /// `arguments.. -> results..`. Only a routine calls kernels. No func reaches itself.
     Call(FuncId),
     /// `arguments..`: runs a task to completion.
     Launch(FuncId),
@@ -103,6 +105,10 @@ pub enum Op {
     Pop(Stack),
     /// Fills a field with zeros.
     Zero(FieldId),
+    /// `geometry, compatible -> index`, both `u64`: an implementation of the dispatcher of this number, whose bit is set.
+    Pick(u32),
+    /// Ends the implementation that the latest open `pick` chose.
+    Picked,
 
     /// `float, float -> float`: the first, but with the derivative of the second.
     Surrogate,
@@ -205,6 +211,7 @@ impl Op {
         (Self::Push(Stack::Digests), "push_digest"),
         (Self::Pop(Stack::Calls), "pop_call"),
         (Self::Pop(Stack::Digests), "pop_digest"),
+        (Self::Picked, "picked"),
         (Self::Surrogate, "surrogate"),
         (Self::StopGrad, "stop_grad"),
         (Self::Clear(Shadow::Grad), "clear_grads"),
@@ -252,6 +259,7 @@ impl Op {
             Self::Host(_) => "host",
             Self::Say(_) => "say",
             Self::Zero(_) => "zero",
+            Self::Pick(_) => "pick",
             Self::Derive(derivative, _) => derivative.name(),
             plain => Self::PLAIN.iter().find(|(op, _)| *op == plain).expect("every other op is plain").1,
         }
@@ -280,6 +288,7 @@ impl Op {
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
             Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
             Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_) => Effect::Opaque,
+            Self::Pick(_) | Self::Picked => Effect::Opaque,
             Self::Cooperate(_) | Self::Shuffle(_) | Self::Vote(_) | Self::SyncLanes(_) | Self::Fence(_) => {
                 Effect::Opaque
             }
@@ -302,6 +311,7 @@ impl Op {
     pub fn needs_host(self) -> bool {
         matches!(self, Self::Base | Self::View | Self::Temporary | Self::Host(_) | Self::Say(_))
             || matches!(self, Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_))
+            || matches!(self, Self::Pick(_) | Self::Picked)
     }
 
     /// Whether its region may run more than once.

@@ -174,6 +174,7 @@ impl<'a> Parser<'a> {
             "sync_lanes" => Op::SyncLanes(self.width()?),
             "entry" => Op::Tile(TileOp::Entry(self.next("a column", |word| word.parse().ok())?)),
             "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
+            "pick" => Op::Pick(self.next("a dispatcher", |word| word.parse().ok())?),
             "host" => Op::Host(self.next("an operation", Operation::from_name)?),
             "field" => Op::Field(self.reference("a field", |parser| &parser.fields)?),
             "zero" => Op::Zero(self.reference("a field", |parser| &parser.fields)?),

@@ -3,7 +3,8 @@
 //! - A value is defined once, and used only where it is in scope.
 //! - Operands, results and regions have the types that their [`Op`] states.
 //! - Regions yield only numbers, so every pointer comes straight from a buffer that can be named.
-//! - A parallel loop stands only at the top level of a kernel or a task, and a launch at the top level of a kernel.
+//! - A parallel loop stands only at the top level of a task or a kernel, or of a `loop` that does so in a kernel. A
+//!   launch stands only in a kernel or a routine, outside parallel loops.
 //! - The ops that need the host stand only in a routine, which has no atomics.
 //! - No task names a formula, or a field whose shape has one. So no back end sees what is set at load.
 //! - `accumulate` stands only in a parallel loop, on a pointer from outside it.
@@ -19,6 +20,7 @@ use super::{
 };
 
 const BYTES: Type = Type::of(Scalar::I64);
+const BITS: Type = Type::of(Scalar::U64);
 const REAL: Type = Type::of(Scalar::F64);
 
 #[derive(Debug, thiserror::Error)]
@@ -30,8 +32,15 @@ pub struct VerifyError {
 
 /// Verifies a function that refers to the fields and functions of `module`.
 pub fn verify(module: &Module, function: &Function) -> Result<(), VerifyError> {
-    let mut verifier =
-        Verifier { module, function, scopes: SecondaryMap::new(), depth: 0, in_parallel: false, subgroup: None };
+    let mut verifier = Verifier {
+        module,
+        function,
+        scopes: SecondaryMap::new(),
+        depth: 0,
+        top: 1,
+        in_parallel: false,
+        subgroup: None,
+    };
     verifier.region(&function.body).map_err(|message| VerifyError { function: function.name.clone(), message })
 }
 
@@ -49,6 +58,8 @@ struct Verifier<'a> {
     function: &'a Function,
     scopes: SecondaryMap<Value, Scope>,
     depth: u32,
+    /// The depth at which a parallel loop may stand.
+    top: u32,
     in_parallel: bool,
     /// What the `cooperate` in force says.
     subgroup: Option<u8>,
@@ -99,13 +110,22 @@ impl Verifier<'_> {
         })?;
         let is_routine = self.function.kind == FunctionKind::Routine;
         let is_placed_well = match inst.op {
-            Op::Parallel => self.depth == 1 && matches!(self.function.kind, FunctionKind::Kernel | FunctionKind::Task),
-            Op::Launch(_) => self.depth == 1 && self.function.kind == FunctionKind::Kernel,
-            Op::Accumulate(_) => self.in_parallel && self.scopes[inst.operands[0]] == Scope::Visible(1),
+            Op::Parallel => {
+                self.depth == self.top && matches!(self.function.kind, FunctionKind::Kernel | FunctionKind::Task)
+            }
+            Op::Launch(_) => !self.in_parallel && self.function.kind.is_host(),
+            Op::Disjoint => operands.len() == 2 || self.function.kind.is_host(),
+            Op::Accumulate(_) => {
+                self.in_parallel && matches!(self.scopes[inst.operands[0]], Scope::Visible(depth) if depth <= self.top)
+            }
             Op::Cooperate(block) => {
                 self.subgroup = block.subgroup;
                 let is_task = self.function.kind == FunctionKind::Task;
-                if results.is_empty() { self.depth == 1 && is_task } else { self.depth == 2 && self.in_parallel }
+                if results.is_empty() {
+                    self.depth == 1 && is_task
+                } else {
+                    self.depth == self.top + 1 && self.in_parallel
+                }
             }
             op if let Some(width) = op.group() => width.is_power_of_two() && Some(width) <= self.subgroup,
             Op::Tile(op) => !op.is_collective() || self.subgroup.is_some(),
@@ -115,10 +135,12 @@ impl Verifier<'_> {
         };
         require(is_placed_well, || format!("`{name}` cannot stand here"))?;
 
-        let outside = self.in_parallel;
+        let outside = (self.in_parallel, self.top);
+        self.top +=
+            u32::from(inst.op == Op::Loop && self.depth == self.top && self.function.kind == FunctionKind::Kernel);
         self.in_parallel |= inst.op == Op::Parallel;
         inst.regions.iter().try_for_each(|region| self.region(region))?;
-        self.in_parallel = outside;
+        (self.in_parallel, self.top) = outside;
         self.subgroup.take_if(|_| inst.op == Op::Parallel);
         self.define(&inst.results)
     }
@@ -163,7 +185,9 @@ impl Verifier<'_> {
                 (Op::Field(field), [], &[Buffer(buffer)]) => buffer == self.module.fields[field].ty(),
                 (Op::Local | Op::Shared, [], [Buffer(buffer)]) => buffer.rank == 0,
                 (Op::Extent(axis), [Buffer(buffer)], [Type::INDEX]) => axis < buffer.rank,
-                (Op::Disjoint, [Buffer(_), Buffer(_)], [Type::BOOL]) => true,
+                (Op::Disjoint, [_, ..], [Type::BOOL]) => {
+                    operands.len().is_multiple_of(2) && operands.iter().all(|it| it.as_buffer().is_some())
+                }
                 (Op::Element, [Buffer(buffer), indices @ ..], &[Pointer { scalar, lanes }]) => {
                     let is_index = |&index: &Type| index == Type::INDEX || index == Type::INDEX.with_lanes(lanes);
                     scalar == buffer.scalar
@@ -186,7 +210,9 @@ impl Verifier<'_> {
                 }
 
                 (Op::Call(callee), ..) if self.function.kind == FunctionKind::Routine => {
-                    calls(&self.module.functions[callee], FunctionKind::Kernel)
+                    [FunctionKind::Kernel, FunctionKind::Func]
+                        .iter()
+                        .any(|&it| calls(&self.module.functions[callee], it))
                 }
                 (Op::Call(callee), ..) => calls(&self.module.functions[callee], FunctionKind::Func),
                 (Op::Launch(task), _, []) => calls(&self.module.functions[task], FunctionKind::Task),
@@ -199,7 +225,8 @@ impl Verifier<'_> {
                 (Op::Say(_) | Op::Push(_), numbers, []) | (Op::Pop(_), [], numbers) => {
                     numbers.iter().all(|number| number.is_number())
                 }
-                (Op::Zero(_) | Op::Clear(_), [], []) | (Op::StopGrad, [Buffer(_)], []) => true,
+                (Op::Pick(_), &[BITS, BITS], [Type::INDEX]) => true,
+                (Op::Zero(_) | Op::Clear(_) | Op::Picked, [], []) | (Op::StopGrad, [Buffer(_)], []) => true,
                 (Op::Surrogate, &[value @ Number { scalar, .. }, guide], &[result]) => {
                     scalar.is_float() && guide == value && result == value
                 }

@@ -75,7 +75,7 @@ impl Cse {
     fn pure(&mut self, b: &mut Builder, inst: Inst) {
         let result = inst.results[0];
         let mut operands = inst.operands.clone();
-        if matches!(inst.op, Op::Scalar(op) if op.commutes()) || inst.op == Op::Disjoint {
+        if matches!(inst.op, Op::Scalar(op) if op.commutes()) || inst.op == Op::Disjoint && operands.len() == 2 {
             operands.sort();
         }
         let (table, depth) = if operands.is_empty() { (&mut self.leaves, 1) } else { (&mut self.computed, b.depth()) };

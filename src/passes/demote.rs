@@ -21,7 +21,7 @@ pub fn run(function: &mut Function) {
 pub fn run_on(function: &mut Function, wanted: impl Fn(&Inst) -> bool) {
     let (definitions, roots) = (Definitions::of(function), Roots::of(function));
     let mut rivals = FxHashMap::default();
-    for inst in &function.body.insts {
+    for inst in function.statements() {
         let mut atomics = BTreeMap::<Root, Vec<&Inst>>::new();
         inst.walk(&mut |inst| {
             if inst.op.is_atomic() {
@@ -48,7 +48,7 @@ pub fn run_on(function: &mut Function, wanted: impl Fn(&Inst) -> bool) {
     }
 }
 
-/// Whether no other thread can reach `root` during `statement`, which is at the top level of `function`.
+/// Whether no other thread can reach `root` during one of the statements of `function`.
 fn is_private(function: &Function, statement: &Inst, root: Root) -> bool {
     match (statement.op, root) {
         (Op::Parallel, Root::Local(local)) => statement.regions[0].any(&mut |inst| inst.results[..] == [local]),

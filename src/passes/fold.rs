@@ -21,6 +21,9 @@ pub fn fold(b: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         (Op::Bitcast, &[value]) if let Some((Op::Bitcast, &[original])) = b.definition(value) => {
             Some(b.bitcast(original, ty.scalar()))
         }
+        (Op::Extent(axis), &[buffer]) if let Some((Op::View, [_, extents @ ..])) = b.definition(buffer) => {
+            Some(extents[usize::from(axis)])
+        }
         (Op::Tile(TileOp::Entry(column)), &[tile]) => match b.definition(tile)? {
             (Op::Tile(TileOp::FromRows), row) => Some(row[usize::from(column)]),
             _ => None,

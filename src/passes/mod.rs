@@ -12,6 +12,7 @@ mod demote;
 mod estimate;
 mod expand;
 mod fold;
+mod fuse;
 mod gpu;
 mod guard;
 mod half;
@@ -28,13 +29,16 @@ mod tiles;
 mod totals;
 mod vectorize;
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::PrimaryMap;
-use qdc_bundle::VectorLevel;
+use qdc_bundle::{Log, VectorLevel};
 use serde::{Deserialize, Serialize};
 
 pub use autodiff::Autodiff;
 pub use blocks::Cooperative;
 pub use blocks::check::cooperation as check_cooperation;
+pub use fuse::Verdict;
 pub use gpu::Gpu;
 pub use vectorize::count_name;
 
@@ -56,11 +60,25 @@ pub struct Context {
     pub floats: FloatMode,
     pub level: VectorLevel,
     pub gpu: Gpu,
+    pub fuses: bool,
+    pub boundary: Boundary,
+    /// What fusion has done, and what it could not.
+    pub verdicts: Vec<Verdict>,
+}
+
+/// What the host can see of a module. By default that is everything.
+#[derive(Default)]
+pub struct Boundary {
+    /// By name.
+    pub entries: Option<BTreeSet<String>>,
+    pub private_fields: BTreeSet<FieldId>,
+    pub log: Log,
 }
 
 impl Context {
     pub fn new(floats: FloatMode) -> Self {
-        Self { floats, level: VectorLevel::Sse2, gpu: Gpu::default() }
+        let (gpu, boundary, verdicts) = Default::default();
+        Self { floats, level: VectorLevel::Sse2, gpu, fuses: true, boundary, verdicts }
     }
 }
 
@@ -80,6 +98,7 @@ const ESTIMATE: Pass =
 const EXPAND: Pass = Pass { name: "expand", run: expand::library };
 const EXPAND_FOR_CPU: Pass = Pass { name: "expand-for-cpu", run: expand::for_cpu };
 const FLATTEN: Pass = Pass { name: "flatten", run: |module, _| gpu::flatten::run(module) };
+const FUSE: Pass = Pass { name: "fuse", run: fuse::run };
 const GRID: Pass =
     Pass { name: "grid", run: |module, cx| on_device(module, |function| gpu::grid::run(function, cx.gpu)) };
 const GUARD: Pass = Pass { name: "guard", run: |module, _| on_device(module, guard::run) };
@@ -90,17 +109,20 @@ const HALF_FOR_CPU: Pass = Pass {
 const HALF_FOR_GRID: Pass = Pass { name: "half-for-grid", run: |module, _| lower_half(module, Casts::Native) };
 const HALF_FOR_SHADER: Pass = Pass { name: "half-for-shader", run: |module, _| lower_half(module, Casts::Emulated) };
 const INDICES: Pass = Pass { name: "indices", run: |module, _| on_device(module, blocks::indices::run) };
-const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::run(module) };
+const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::funcs(module) };
 const INTEGERS: Pass = Pass { name: "integers", run: |module, _| on_device(module, gpu::integers::run) };
 const LICM: Pass = Pass { name: "licm", run: |module, _| licm::run(module) };
 const OFFLOAD: Pass = Pass { name: "offload", run: |module, _| offload::run(module) };
 const PROMOTE: Pass = Pass { name: "promote", run: |module, _| each(module, promote::run) };
+const PRUNE: Pass = Pass { name: "prune", run: prune };
 const REDUCE: Pass =
     Pass { name: "reduce", run: |module, cx| on_device(module, |function| reduce::run(function, cx.floats)) };
 const RELAX: Pass =
     Pass { name: "relax", run: |module, cx| on_device(module, |function| relax::run(function, cx.floats)) };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: |module, _| simplify::run(module) };
+const TIDY_HOSTS: Pass = Pass { name: "tidy-hosts", run: |module, _| tidy_hosts(module) };
 const TILES: Pass = Pass { name: "tiles", run: |module, _| on_device(module, tiles::run) };
+const UNFOLD: Pass = Pass { name: "unfold", run: |module, _| inline::kernels(module) };
 const VECTORIZE: Pass = Pass { name: "vectorize", run: vectorize::run };
 const WIDEN: Pass = Pass { name: "widen", run: |module, _| on_device(module, half::widen::run) };
 const WORDS: Pass = Pass { name: "words", run: |module, cx| on_device(module, |task| gpu::words::run(task, cx.gpu)) };
@@ -115,7 +137,7 @@ pub enum Stage {
     Optimized,
     /// Only the ops that back ends implement remain, and only the atomics that are needed.
     Expanded,
-    /// Kernels only launch tasks. This is the last stage that all targets share.
+    /// Kernels and routines only launch tasks, which are fused. This is the last stage that all targets share.
     Tasks,
     /// Tasks run on the SIMD lanes of one CPU.
     Lanes,
@@ -143,7 +165,7 @@ impl Stage {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, DEMOTE], TIDY, TIDY].concat(),
             Self::Expanded => [&[TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
-            Self::Tasks => vec![OFFLOAD],
+            Self::Tasks => vec![OFFLOAD, UNFOLD, PRUNE, TIDY_HOSTS, FUSE, TIDY_HOSTS, PRUNE],
             // Shared memory has become a local by the end, so its atomics can be plain.
             Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, DEMOTE, GUARD], TIDY].concat(),
             Self::Grid => [&[BLOCKS, GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
@@ -185,6 +207,15 @@ fn tidy(function: &mut Function, fields: &PrimaryMap<FieldId, Field>) {
     let mut module = Module { fields: fields.clone(), functions, ..Module::default() };
     TIDY.iter().for_each(|pass| (pass.run)(&mut module, &mut Context::new(FloatMode::Strict)));
     module.functions.into_iter().for_each(|(_, tidied)| *function = tidied);
+}
+
+fn tidy_hosts(Module { functions, fields, .. }: &mut Module) {
+    functions.values_mut().filter(|function| function.kind.is_host()).for_each(|host| tidy(host, fields));
+}
+
+fn prune(module: &mut Module, cx: &mut Context) {
+    let entries = cx.boundary.entries.as_ref();
+    inline::prune(module, |function| function.kind.is_host() && entries.is_none_or(|it| it.contains(&function.name)));
 }
 
 fn lower_half(module: &mut Module, casts: Casts) {

@@ -1,17 +1,18 @@
 //! Splits each kernel into tasks: one for each parallel loop, and one for each run of statements between them.
 //!
 //! Afterwards a kernel only declares locals and what is set at load, launches tasks on those and on its own parameters,
-//! and loads its results from locals, so it can be read off as a launch plan.
+//! and loads its results and the tests of its device loops from locals. So it can be read off as a launch plan.
 //!
 //! Invariant: a value that a later task needs is computed again there if it is pure, and otherwise passes through a
 //! local that nothing else writes. So what stands ahead of a task's parallel loop has no effect, and may be repeated.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Definitions, Place};
-use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, Type, Value, Values};
+use crate::analysis::{Definitions, Place, use_counts};
+use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Region, Rewrite, Type, Value, Values};
 
 pub fn run(module: &mut Module) {
     for id in module.functions.keys() {
@@ -20,20 +21,57 @@ pub fn run(module: &mut Module) {
             module.functions[id]
                 .body
                 .walk(&mut |inst| declared.extend(module.is_set_at_load(inst.op).then_some(inst.op)));
-            let first_task = module.functions.len();
-            Hoist(&declared).run(&mut module.functions[id]);
-            let tasks = split(&mut module.functions[id], &declared, first_task);
+            let (first_task, kernel) = (module.functions.len(), &mut module.functions[id]);
+            Hoist { declared: &declared, uses: use_counts(&kernel.body), is_in_statement: false }.run(kernel);
+            let tasks = split(kernel, &declared, first_task);
             tasks.into_iter().for_each(|task| _ = module.functions.push(task));
         }
     }
 }
 
-/// Moves what is set at load to the top level of a kernel, from where it can be passed to tasks.
-struct Hoist<'a>(&'a FxHashSet<Op>);
+/// Moves what tasks are passed to the top level of a kernel, and what its device loops carry into locals.
+struct Hoist<'a> {
+    declared: &'a FxHashSet<Op>,
+    uses: SecondaryMap<Value, u32>,
+    is_in_statement: bool,
+}
 
 impl Rewrite for Hoist<'_> {
     fn inst(&mut self, b: &mut Builder, inst: Inst) {
-        if inst.op.is_pure() && self.0.contains(&inst.op) { b.push_at(1, inst) } else { self.keep(b, inst) }
+        if self.declared.contains(&inst.op) && (inst.op.is_pure() || !self.is_in_statement) {
+            b.push_at(1, inst);
+        } else if inst.is_device_loop() {
+            self.spill(b, inst);
+        } else {
+            let outside = std::mem::replace(&mut self.is_in_statement, true);
+            self.keep(b, inst);
+            self.is_in_statement = outside;
+        }
+    }
+}
+
+impl Hoist<'_> {
+    fn spill(&mut self, b: &mut Builder, mut device_loop: Inst) {
+        let cell = |&initial: &Value| b.hoisted(|b| b.local(b.ty(initial).scalar(), 1));
+        let cells = device_loop.operands.iter().map(cell).collect_vec().into_iter().map(|it| b.component(it, 0));
+        let (cells, mut body): (Values, _) = (cells.collect(), device_loop.regions.remove(0));
+        let store =
+            |b: &mut Builder, values: &[Value]| cells.iter().zip(values).for_each(|(&at, &it)| b.store(at, &[it]));
+        store(b, &device_loop.operands);
+        b.open(&[]);
+        self.load(b, &cells, &std::mem::take(&mut body.params));
+        let yields = self.splice(b, body);
+        store(b, &yields[1..]);
+        let body = b.close(&yields[..1]);
+        b.do_while(&[], body);
+        self.load(b, &cells, &device_loop.results);
+    }
+
+    fn load(&self, b: &mut Builder, cells: &[Value], values: &[Value]) {
+        for (&cell, &value) in cells.iter().zip(values).filter(|(_, value)| self.uses[**value] > 0) {
+            let loaded = b.load(cell, 1)[0];
+            b.replace(value, loaded);
+        }
     }
 }
 
@@ -46,39 +84,42 @@ enum Source {
     Carrier(Value),
 }
 
+/// What is left for the kernel to do.
+enum Piece {
+    Launch(Function, Vec<Source>),
+    /// Repeats them while this value, which has a carrier, holds.
+    Loop(Vec<Piece>, Value),
+}
+
 /// The instructions whose ops are `declared` stay in the kernel.
 fn split(kernel: &mut Function, declared: &FxHashSet<Op>, first_task: usize) -> Vec<Function> {
-    let definitions = Definitions::of(kernel);
-    let statements: Vec<&Inst> =
-        kernel.body.insts.iter().filter(|inst| !inst.op.is_pure() && inst.op != Op::Local).collect();
-    let mut groups: Vec<&[&Inst]> = statements.chunk_by(|a, b| a.op != Op::Parallel && b.op != Op::Parallel).collect();
-    let in_place = groups.last().and_then(|last| results_in_place(kernel, &definitions, last));
-    // Otherwise results leave through carriers too, which the last task fills. It has to be serial.
-    let results = if in_place.is_some() { &[] } else { kernel.body.yields.as_slice() };
-    if in_place.is_some() {
-        groups.pop();
-    } else if !results.is_empty() && groups.last().is_none_or(|last| last[0].op == Op::Parallel) {
-        groups.push(&[]);
-    }
+    let (definitions, mut statements) = (Definitions::of(kernel), statements(&kernel.body));
+    let last = statements.iter().rposition(|inst| !is_serial(inst)).map_or(0, |position| position + 1);
+    let in_place = results_in_place(kernel, &definitions, &statements[last..]);
+    statements.truncate(if in_place.is_some() { last } else { statements.len() });
+    // Otherwise results leave through carriers too.
+    let sent = if in_place.is_some() { &[] } else { kernel.body.yields.as_slice() };
+    let mut splitter = Splitter { kernel, definitions: &definitions, declared, carried: FxHashSet::default() };
+    let pieces = splitter.pieces(&statements, sent);
+    let results = in_place.unwrap_or_else(|| sent.iter().map(|&result| (Source::Carrier(result), 0)).collect());
 
-    // Backwards, so that a task knows which of its values the later ones need.
-    let mut carried = FxHashSet::default();
-    let mut tasks = Vec::new();
-    for (position, group) in groups.iter().enumerate().rev() {
-        let mut task = Task::new(kernel, &definitions, declared, &mut carried);
-        group.iter().for_each(|inst| task.copy(inst));
-        let defined = group.iter().flat_map(|inst| &inst.results).filter(|value| task.carried.contains(value));
-        let outputs: Values = defined.chain(if tasks.is_empty() { results } else { &[] }).copied().collect();
-        outputs.into_iter().for_each(|value| task.send(value));
-        tasks.push(task.finish(format!("{}.{position}", kernel.name)));
-    }
-    tasks.reverse();
-
-    let (tasks, sources): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
-    let results = in_place.unwrap_or_else(|| results.iter().map(|&result| (Source::Carrier(result), 0)).collect());
     kernel.body.insts.retain(|inst| declared.contains(&inst.op));
-    launch(kernel, first_task, &sources, &results);
-    tasks
+    let mut host = Host { name: kernel.name.clone(), first_task, tasks: Vec::new(), carriers: FxHashMap::default() };
+    Builder::edit(kernel, |b, body| {
+        b.reopen(body);
+        host.emit(b, pieces);
+        let results: Values = results.into_iter().map(|(source, component)| host.load(b, source, component)).collect();
+        b.close(&results)
+    });
+    host.tasks
+}
+
+fn statements(region: &Region) -> Vec<&Inst> {
+    region.insts.iter().filter(|inst| !inst.op.is_pure() && inst.op != Op::Local).collect()
+}
+
+fn is_serial(statement: &Inst) -> bool {
+    statement.op != Op::Parallel && !statement.is_device_loop()
 }
 
 /// The local and the component that hold each result, if the `last` statements do nothing but load them.
@@ -93,34 +134,55 @@ fn results_in_place(kernel: &Function, definitions: &Definitions, last: &[&Inst]
     last.iter().all(|inst| inst.op == Op::Load).then(|| kernel.body.yields.iter().map(find).collect())?
 }
 
-/// A task in the making.
-struct Task<'a> {
+struct Splitter<'a> {
     kernel: &'a Function,
     definitions: &'a Definitions<'a>,
     declared: &'a FxHashSet<Op>,
     /// The kernel's values that some task takes from a carrier.
-    carried: &'a mut FxHashSet<Value>,
+    carried: FxHashSet<Value>,
+}
+
+impl Splitter<'_> {
+    /// The last piece is a serial task if there is anything for it to have `sent` to carriers.
+    fn pieces(&mut self, statements: &[&Inst], mut sent: &[Value]) -> Vec<Piece> {
+        let mut groups = statements.chunk_by(|a, b| is_serial(a) && is_serial(b)).collect_vec();
+        if !sent.is_empty() && statements.last().is_none_or(|last| !is_serial(last)) {
+            groups.push(&[]);
+        }
+        // Backwards, so that a task knows which of its values the later ones need.
+        let mut pieces = groups.iter().rev().map(|group| self.piece(group, std::mem::take(&mut sent))).collect_vec();
+        pieces.reverse();
+        pieces
+    }
+
+    fn piece(&mut self, group: &[&Inst], sent: &[Value]) -> Piece {
+        if let Some(body) = group.first().filter(|inst| inst.is_device_loop()).map(|inst| &inst.regions[0]) {
+            return Piece::Loop(self.pieces(&statements(body), &body.yields), body.yields[0]);
+        }
+        let mut task =
+            Task { whole: self, b: Builder::default(), copies: FxHashMap::default(), params: IndexMap::new() };
+        task.b.open(&[]);
+        group.iter().for_each(|inst| task.copy(inst));
+        let defined = group.iter().flat_map(|inst| &inst.results).filter(|value| task.whole.carried.contains(value));
+        let outputs: Values = defined.chain(sent).copied().collect();
+        outputs.into_iter().for_each(|value| task.send(value));
+        task.finish()
+    }
+}
+
+/// A task in the making.
+struct Task<'a, 'kernel> {
+    whole: &'a mut Splitter<'kernel>,
     b: Builder,
     copies: FxHashMap<Value, Value>,
     params: IndexMap<Source, Value>,
 }
 
-impl<'a> Task<'a> {
-    fn new(
-        kernel: &'a Function,
-        definitions: &'a Definitions,
-        declared: &'a FxHashSet<Op>,
-        carried: &'a mut FxHashSet<Value>,
-    ) -> Self {
-        let mut b = Builder::default();
-        b.open(&[]);
-        Self { kernel, definitions, declared, carried, b, copies: FxHashMap::default(), params: IndexMap::new() }
-    }
-
+impl Task<'_, '_> {
     fn param(&mut self, source: Source) -> Value {
         let ty = match source {
-            Source::Kernel(value) => self.kernel.types[value],
-            Source::Carrier(value) => Type::cell(self.kernel.types[value].scalar(), 1),
+            Source::Kernel(value) => self.whole.kernel.types[value],
+            Source::Carrier(value) => Type::cell(self.whole.kernel.types[value].scalar(), 1),
         };
         *self.params.entry(source).or_insert_with(|| self.b.fresh(ty))
     }
@@ -132,17 +194,17 @@ impl<'a> Task<'a> {
 
     fn copy(&mut self, inst: &Inst) {
         inst.free_values().into_iter().for_each(|value| _ = self.obtain(value));
-        let copy = self.b.import(self.kernel, inst, &mut self.copies);
+        let copy = self.b.import(self.whole.kernel, inst, &mut self.copies);
         self.b.push(copy);
     }
 
-    /// This task's own version of a value from the top level of the kernel.
+    /// This task's own version of a value from between the kernel's statements.
     fn obtain(&mut self, value: Value) -> Value {
         if !self.copies.contains_key(&value) {
-            match self.definitions.inst(value).filter(|inst| !self.declared.contains(&inst.op)) {
+            match self.whole.definitions.inst(value).filter(|inst| !self.whole.declared.contains(&inst.op)) {
                 Some(inst) if inst.op.is_pure() => self.copy(inst),
                 Some(_) => {
-                    self.carried.insert(value);
+                    self.whole.carried.insert(value);
                     let pointer = self.carrier(value);
                     self.copies.insert(value, self.b.load(pointer, 1)[0]);
                 }
@@ -160,32 +222,53 @@ impl<'a> Task<'a> {
         self.b.store(pointer, &[copy]);
     }
 
-    fn finish(self, name: String) -> (Function, Vec<Source>) {
-        let mut task = self.b.finish(name, FunctionKind::Task, &[]);
+    fn finish(self) -> Piece {
+        let mut task = self.b.finish("", FunctionKind::Task, &[]);
         task.body.params = self.params.values().copied().collect();
-        (task, self.params.into_keys().collect())
+        Piece::Launch(task, self.params.into_keys().collect())
     }
 }
 
 /// Completes a kernel that has nothing left but its declarations.
-fn launch(kernel: &mut Function, first_task: usize, sources: &[Vec<Source>], results: &[(Source, i32)]) {
-    Builder::edit(kernel, |b, body| {
-        b.reopen(body);
-        let mut carriers = FxHashMap::default();
-        let mut value = |b: &mut Builder, source| match source {
-            Source::Kernel(value) => value,
-            Source::Carrier(value) => *carriers.entry(value).or_insert_with(|| b.local(b.ty(value).scalar(), 1)),
-        };
-        for (position, sources) in sources.iter().enumerate() {
-            let args: Values = sources.iter().map(|&source| value(b, source)).collect();
-            b.effect(Op::Launch(FuncId::new(first_task + position)), &args);
+struct Host {
+    name: String,
+    first_task: usize,
+    tasks: Vec<Function>,
+    carriers: FxHashMap<Value, Value>,
+}
+
+impl Host {
+    fn emit(&mut self, b: &mut Builder, pieces: Vec<Piece>) {
+        for piece in pieces {
+            match piece {
+                Piece::Launch(task, sources) => {
+                    let args: Values = sources.into_iter().map(|source| self.value(b, source)).collect();
+                    b.effect(Op::Launch(FuncId::new(self.first_task + self.tasks.len())), &args);
+                    self.tasks.push(Function { name: format!("{}.{}", self.name, self.tasks.len()), ..task });
+                }
+                Piece::Loop(body, again) => {
+                    let body = b.region(&[], |b, _| {
+                        self.emit(b, body);
+                        Values::from_elem(self.load(b, Source::Carrier(again), 0), 1)
+                    });
+                    b.do_while(&[], body);
+                }
+            }
         }
-        let load = |&(source, component)| {
-            let local = value(b, source);
-            let pointer = b.component(local, component);
-            b.load(pointer, 1)[0]
-        };
-        let results: Values = results.iter().map(load).collect();
-        b.close(&results)
-    });
+    }
+
+    fn value(&mut self, b: &mut Builder, source: Source) -> Value {
+        match source {
+            Source::Kernel(value) => value,
+            Source::Carrier(value) => {
+                *self.carriers.entry(value).or_insert_with(|| b.hoisted(|b| b.local(b.ty(value).scalar(), 1)))
+            }
+        }
+    }
+
+    fn load(&mut self, b: &mut Builder, source: Source, component: i32) -> Value {
+        let local = self.value(b, source);
+        let pointer = b.component(local, component);
+        b.load(pointer, 1)[0]
+    }
 }

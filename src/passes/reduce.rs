@@ -20,10 +20,10 @@ pub fn run(function: &mut Function, floats: FloatMode) {
         function,
         definitions: Definitions::of(function),
         roots: Roots::of(function),
-        invariant: function.body.insts.iter().flat_map(|inst| &inst.results).copied().collect(),
+        invariant: function.statements().into_iter().flat_map(|inst| &inst.results).copied().collect(),
     };
     let (mut rivals, mut in_order) = (FxHashMap::default(), FxHashSet::default());
-    for parallel in function.body.insts.iter().filter(|inst| inst.op == Op::Parallel) {
+    for parallel in function.statements().into_iter().filter(|inst| inst.op == Op::Parallel) {
         let body = &parallel.regions[0];
         if floats == FloatMode::Strict && parallel.cooperation().is_none() && finder.has_rounded_reduction(body) {
             in_order.insert(body.params[0]);
@@ -31,7 +31,7 @@ pub fn run(function: &mut Function, floats: FloatMode) {
             finder.find(body, &mut rivals);
         }
     }
-    Reduce { buffers: Buffers::of(function), roots: finder.roots, rivals, in_order }.run(function);
+    Reduce { buffers: Buffers::of(function), roots: finder.roots, rivals, in_order, top: 0 }.run(function);
 }
 
 struct Finder<'a> {
@@ -124,6 +124,8 @@ struct Reduce {
     rivals: FxHashMap<Value, Vec<Root>>,
     /// The loops to run in order, known by their first index.
     in_order: FxHashSet<Value>,
+    /// The depth of the parallel loop that is open.
+    top: usize,
 }
 
 impl Rewrite for Reduce {
@@ -135,11 +137,15 @@ impl Rewrite for Reduce {
                 let indices = std::mem::take(&mut body.params);
                 nest_loops(b, &inst.operands, &indices, body);
             }
+            Op::Parallel => {
+                self.top = b.depth();
+                self.keep(b, inst);
+            }
             Op::Atomic(op) if let Some(rivals) = self.rivals.get(&inst.results[0]) => {
                 let is_safe = self.buffers.disjoint(b, self.roots.accessed(&inst), rivals);
                 let deferred = b.region(&[], |b, _| {
                     for (step, &value) in inst.operands[1..].iter().enumerate() {
-                        let pointer = step_outside_loop(b, inst.operands[0], step);
+                        let pointer = b.hoisted_to(self.top, |b| step_on(b, inst.operands[0], step));
                         b.effect(Op::Accumulate(op), &[pointer, value]);
                     }
                     Values::new()
@@ -151,12 +157,10 @@ impl Rewrite for Reduce {
     }
 }
 
-/// A pointer `step` components on from `pointer`, defined like it at the top level of the kernel.
-fn step_outside_loop(b: &mut Builder, pointer: Value, step: usize) -> Value {
+/// A pointer `step` components on from `pointer`.
+fn step_on(b: &mut Builder, pointer: Value, step: usize) -> Value {
     let mut operands = Values::from(b.definition(pointer).expect("a pointer comes from `element`").1);
     let component = operands.pop().expect("`element` takes a component");
-    b.hoisted(|b| {
-        let component = b.scalar_with(ScalarOp::Add, component, step as i128);
-        b.element(operands[0], &operands[1..], component)
-    })
+    let component = b.scalar_with(ScalarOp::Add, component, step as i128);
+    b.element(operands[0], &operands[1..], component)
 }

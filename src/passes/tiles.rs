@@ -11,9 +11,6 @@ use crate::ir::{
     Block, Builder, Function, Inst, Op, Position, Rewrite, Scalar, TileOp, Type, Unrolling, Value, Values,
 };
 
-/// How many regions are open in the body of a parallel loop.
-const LOOP_BODY: usize = 2;
-
 pub fn run(kernel: &mut Function) {
     if kernel.body.any(&mut |inst| matches!(inst.op, Op::Tile(_))) {
         Tiles::default().run(kernel);
@@ -25,6 +22,8 @@ struct Tiles {
     rows: FxHashMap<Value, Values>,
     /// Of the loop that is open.
     cooperation: Option<(Block, Position)>,
+    /// How many regions are open in its body.
+    depth: usize,
     /// That loop's shared memory, with a number of each type for each thread.
     lines: FxHashMap<Scalar, Value>,
 }
@@ -34,6 +33,7 @@ impl Rewrite for Tiles {
         match inst.op {
             Op::Parallel => {
                 (self.cooperation, self.lines) = (inst.cooperation(), FxHashMap::default());
+                self.depth = b.depth() + 1;
                 self.keep(b, inst);
             }
             Op::Tile(TileOp::FromRows) => _ = self.rows.insert(inst.results[0], inst.operands),
@@ -64,7 +64,7 @@ impl Tiles {
         let declare = |b: &mut Builder| {
             let shared = b.make(Op::Shared, &[], &[Type::cell(scalar, block.threads.into())], Vec::new());
             let buffer = shared.results[0];
-            b.push_at(LOOP_BODY, shared);
+            b.push_at(self.depth, shared);
             buffer
         };
         let link = if block.subgroup >= Some(size) {

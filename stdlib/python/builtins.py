@@ -359,8 +359,20 @@ class range:
         return [(self.start, self.stop)], [0], False
 
 
+class hash:
+    """CPython's numbers differ from run to run, so this has none. It serves as the geometry of `qd.perf_dispatch`."""
+
+    def __init__(self, value, /) -> None:
+        self._hashed = value
+
+    def _refuse(self, *others):
+        raise NotImplementedError("qdc supports Python's `hash` only as the geometry of `qd.perf_dispatch`")
+
+    __bool__ = __eq__ = __ne__ = __repr__ = __index__ = __mod__ = __and__ = _as_key = _refuse
+
+
 _REFUSED = (
-    "ascii", "bytearray", "bytes", "compile", "complex", "dir", "eval", "exec", "exit", "globals", "hash", "id",
+    "ascii", "bytearray", "bytes", "compile", "complex", "dir", "eval", "exec", "exit", "globals", "id",
     "input", "locals", "memoryview", "oct", "open", "quit", "__file__", "__import__",
 )  # fmt: skip
 

@@ -6,8 +6,13 @@ __all__ = ["data_oriented", "func", "kernel", "pure", "pyfunc", "real_func"]
 
 
 def kernel(function=None, *, pure=None, fastcache: bool = False, graph: bool = False, checkpoints: bool = False):
-    """The options choose how Quadrants caches and launches a kernel, and not what it computes."""
-    return kernel if function is None else decorate(function, "kernel")
+    """The other options choose how Quadrants caches and launches a kernel. The loader replays any as a graph."""
+    if function is None:
+        return lambda function: kernel(function, checkpoints=checkpoints)
+    decorated = decorate(function, "kernel")
+    if checkpoints:
+        decorated._has_checkpoints = True
+    return decorated
 
 
 def func(function=None, *, is_real_function: bool = False, requires_top_level: bool = False):

@@ -9,10 +9,6 @@ _FEATURES = {
         *("rescale_index", "deactivate_all"),
     ),
     "quantised storage": ("quant", "BitpackedFields"),
-    "graphs and streams": (
-        *("graph", "graph_do_while", "graph_parallel", "graph_parallel_context", "checkpoint", "GraphStatus"),
-        *("perf_dispatch", "stream_parallel", "create_stream", "create_event", "Stream", "Event"),
-    ),
     "meshes": ("Mesh", "MeshInstance", "mesh_local", "mesh_patch_idx"),
     "windows, images and textures": ("GUI", "ui", "tools", "Texture", "texture", "rw_texture", "Format"),
     "the run-time system's own interfaces": (

@@ -10,8 +10,8 @@
 //!
 //! - CUDA and HIP: the kernel is named by the task's symbol, and has an 8-byte parameter for each slot. Past
 //!   [`MAX_PARAMETER_SLOTS`], its one parameter is the device address of the block.
-//! - Vulkan: the entry point is `main`, and the block is its push constants. Past [`MAX_PUSHED_SLOTS`], they are the
-//!   device address of the block. There are no descriptors.
+//! - Vulkan: the entry point is `main`, and its one push constant is the device address of the block, so that a
+//!   recorded command buffer can take new arguments. There are no descriptors.
 //! - Metal: the function is named by the task's symbol. The block is in buffer [`METAL_BLOCK_BUFFER`]. All arrays lie
 //!   in one buffer of at most [`METAL_MAX_HEAP_BYTES`], which is bound at each of [`METAL_HEAP_BUFFERS`], and an
 //!   address is a byte offset in it.
@@ -24,8 +24,6 @@ pub const BLOCK_THREADS: u32 = 128;
 pub const CPU_SUBGROUP: u8 = 32;
 /// Parameters may take 4 KiB, less what the driver adds.
 pub const MAX_PARAMETER_SLOTS: usize = 256;
-/// Vulkan guarantees 128 bytes of push constants.
-pub const MAX_PUSHED_SLOTS: usize = 16;
 pub const METAL_BLOCK_BUFFER: u32 = 0;
 pub const METAL_HEAP_BUFFERS: &[u32] = &[1];
 /// The heap is indexed by 32-bit word.

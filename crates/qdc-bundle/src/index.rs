@@ -1,6 +1,7 @@
 //! What a bundle holds, and how to run it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,7 @@ pub struct Index {
     /// Why each of these entries has no adjoint, though it uses storage that has gradients.
     pub without_gradient: BTreeMap<String, String>,
     pub usage: Vec<Usage>,
+    pub dispatchers: Vec<Dispatcher>,
 }
 
 impl Index {
@@ -53,6 +55,27 @@ pub struct Omission {
     pub reason: String,
 }
 
+/// Implementations of one function, of which the loader runs the fastest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Dispatcher {
+    pub name: String,
+    /// Their names, which differ and have no white space.
+    pub implementations: Vec<String>,
+    /// How often each runs untimed for a new geometry, and then ahead of each later contest.
+    pub first_warmup: u32,
+    pub warmup: u32,
+    /// How often each is timed in a contest.
+    pub active: u32,
+    /// When a winner must compete again.
+    pub repeat_after_calls: Option<u64>,
+    pub repeat_after: Option<Duration>,
+}
+
+impl Dispatcher {
+    /// A slot has a bit for each.
+    pub const MAX_IMPLEMENTATIONS: usize = Slot::BITS as usize;
+}
+
 /// What one task takes of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -76,6 +99,8 @@ pub struct Entry {
 impl Entry {
     /// No parameter can have this name.
     pub const RESULT: &str = "return";
+    /// Ends the name of the entry that goes on from a checkpoint of another.
+    pub const RESUME: &str = ".resume";
 }
 
 /// One unit of device work.
@@ -83,7 +108,7 @@ impl Entry {
 pub struct Task {
     /// The stem of its symbols in a payload: an ASCII identifier.
     pub symbol: String,
-    /// `FILE:LINE` of its first statement, without the file's folder.
+    /// `FILE:LINE` of its first statement, or of each loop that is fused in it, without the file's folder.
     pub source: String,
     pub kind: TaskKind,
     /// Factors of about how many iterations it has, or `None` if only the device can tell. It sizes a grid on a GPU,

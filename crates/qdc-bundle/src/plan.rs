@@ -1,7 +1,7 @@
 //! What the loader does when an entry is called: a small program, run on the host.
 //!
-//! Invariant: a plan holds every number and address as a [`Slot`], and a launch or an access starts only after those
-//! before it have finished.
+//! Invariant: a plan holds every number and address as a [`Slot`], and its effect is as if each launch and access
+//! started only after those before it had finished.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,8 @@ pub enum Step {
     Launch {
         task: u32,
         args: Vec<Operand>,
+        /// Without one, it may touch anything.
+        footprint: Option<Footprint>,
     },
     /// An operation with one operand ignores the second.
     Compute {
@@ -87,6 +89,46 @@ pub enum Step {
     Zero {
         field: u32,
     },
+    /// Gives whether the two spans of each pair, which are positions in `spans`, share no memory.
+    Apart {
+        spans: Vec<Span>,
+        pairs: Vec<[u32; 2]>,
+        to: u32,
+    },
+    /// Starts a loop that a device can run by itself. Up to its [`Step::While`], the steps touch memory only by
+    /// launches, and make the same ones each time round.
+    Do,
+    /// Goes back to `steps[target]`, which follows its [`Step::Do`], unless the `u1` at the address `flag` is false.
+    While {
+        flag: Operand,
+        target: u32,
+    },
+    /// Gives the position of the implementation of `Index::dispatchers[dispatcher]` to run. `compatible` has a bit for
+    /// each that may be, and is not zero.
+    Pick {
+        dispatcher: u32,
+        geometry: Operand,
+        compatible: Operand,
+        to: u32,
+    },
+    /// Ends the implementation that the latest open [`Step::Pick`] chose.
+    Picked,
+}
+
+/// All the memory that a launch may touch. Two launches may run at once unless one writes what the other touches.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub read: Vec<Span>,
+    /// These may be read too.
+    pub written: Vec<Span>,
+}
+
+/// The memory of one array.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub address: Operand,
+    /// Its size in bytes is their product.
+    pub factors: Vec<Operand>,
 }
 
 /// What a tape keeps, on the host. Each starts empty, and grows as needed.
@@ -141,7 +183,7 @@ impl Plan {
             .filter_map(|step| if let Step::Launch { task, .. } = step { Some(*task as usize) } else { None })
     }
 
-    /// Every operand that its steps read.
+    /// Every operand that its steps read, but for those of spans.
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
         self.steps.iter().flat_map(|step| {
             let (list, others): (&[Operand], _) = match *step {
@@ -152,11 +194,24 @@ impl Plan {
                 | Step::Move { value: one, .. }
                 | Step::Jump { unless: one, .. }
                 | Step::Load { address: one, .. }
-                | Step::Allocate { bytes: one, .. } => (&[], [Some(one), None]),
-                Step::Store { address, value, .. } => (&[], [Some(address), Some(value)]),
+                | Step::Allocate { bytes: one, .. }
+                | Step::While { flag: one, .. } => (&[], [Some(one), None]),
+                Step::Store { address: one, value: other, .. }
+                | Step::Pick { geometry: one, compatible: other, .. } => (&[], [Some(one), Some(other)]),
                 Step::Drain | Step::Pop { .. } | Step::Zero { .. } => (&[], [None, None]),
+                Step::Apart { .. } | Step::Do | Step::Picked => (&[], [None, None]),
             };
             list.iter().copied().chain(others.into_iter().flatten())
         })
+    }
+
+    /// Those of its spans, which only tell where memory is.
+    pub(crate) fn span_operands(&self) -> impl Iterator<Item = Operand> {
+        let spans = self.steps.iter().flat_map(|step| match step {
+            Step::Launch { footprint: Some(Footprint { read, written }), .. } => read.iter().chain(&written[..]),
+            Step::Apart { spans, .. } => spans.iter().chain(&[][..]),
+            _ => [].iter().chain(&[][..]),
+        });
+        spans.flat_map(|span| span.factors.iter().copied().chain([span.address]))
     }
 }

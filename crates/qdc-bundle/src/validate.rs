@@ -4,11 +4,11 @@
 //! - A field's axes are no longer than [`MAX_EXTENT`], its indices fit in an `i32`, and its size fits in an `isize`.
 //! - A formula refers only to those before it. With each extent at its default, they give the fields their shapes.
 //! - No two entries have the same name, nor do two fields or two extents.
-//! - A step names a task, a register, a field, a message or a step that exists, and a message is given all its numbers. Each
-//!   operand names a field, formula, parameter, component, axis, register or scratch offset that exists and is of the
-//!   right kind.
+//! - A step names a task, a register, a field, a message, a dispatcher, a span or a step that exists, and a message is
+//!   given all its numbers. Each operand names a field, formula, parameter, component, axis, register or scratch offset
+//!   that exists and is of the right kind.
 //! - A plan, an entry's own or a variant, gives one operand for each scalar of its results.
-//! - A block has threads.
+//! - A block has threads, and a dispatcher from 1 to [`Dispatcher::MAX_IMPLEMENTATIONS`] implementations.
 //! - A struct holds only those before it, and an entry names only structs that exist.
 //! - The log's field has the size that [`Log`] states.
 
@@ -16,7 +16,8 @@ use std::collections::HashSet;
 
 use crate::abi::MAX_EXTENT;
 use crate::{
-    Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct, Variants,
+    Dispatcher, Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct,
+    Variants,
 };
 
 type Verdict = Result<(), String>;
@@ -43,6 +44,10 @@ pub(crate) fn index(index: &Index) -> Verdict {
     }
     if let Some(task) = index.tasks.iter().find(|task| task.kind.block_threads() == 0) {
         return Err(format!("task `{}` has blocks of no threads", task.symbol));
+    }
+    let is_possible = |it: &&Dispatcher| (1..=Dispatcher::MAX_IMPLEMENTATIONS).contains(&it.implementations.len());
+    if let Some(dispatcher) = index.dispatchers.iter().find(|it| !is_possible(it)) {
+        return Err(format!("dispatcher `{}` has too few or too many implementations", dispatcher.name));
     }
     Ok(())
 }
@@ -118,7 +123,8 @@ fn entry(index: &Index, entry: &Entry) -> Verdict {
     if let Some(step) = entry.plan.steps.iter().find(|step| !is_possible(index, entry, step)) {
         return Err(format!("has the step {step:?}, which names something that does not exist"));
     }
-    let mut operands = entry.plan.operands().chain(entry.plan.results.iter().copied());
+    let mut operands =
+        entry.plan.operands().chain(entry.plan.span_operands()).chain(entry.plan.results.iter().copied());
     if let Some(operand) = operands.find(|&operand| !exists(index, entry, operand)) {
         return Err(format!("uses {operand:?}, which does not exist"));
     }
@@ -133,10 +139,14 @@ fn is_possible(index: &Index, Entry { plan, .. }: &Entry, step: &Step) -> bool {
         | Step::Move { to, .. }
         | Step::Load { to, .. }
         | Step::Allocate { to, .. } => to < plan.registers,
-        Step::Jump { target, .. } => target as usize <= plan.steps.len(),
+        Step::Apart { ref spans, ref pairs, to } => {
+            to < plan.registers && pairs.as_flattened().iter().all(|&span| (span as usize) < spans.len())
+        }
+        Step::Pick { dispatcher, to, .. } => to < plan.registers && (dispatcher as usize) < index.dispatchers.len(),
+        Step::Jump { target, .. } | Step::While { target, .. } => target as usize <= plan.steps.len(),
         Step::Pop { ref to, .. } => to.iter().all(|&to| to < plan.registers),
         Step::Zero { field } => (field as usize) < index.fields.len(),
-        Step::Store { .. } | Step::Push { .. } => true,
+        Step::Store { .. } | Step::Push { .. } | Step::Do | Step::Picked => true,
         Step::Say { message, ref args } => {
             index.log.messages.get(message as usize).is_some_and(|message| message.scalars().count() == args.len())
         }

@@ -39,7 +39,7 @@ fn index() -> Index {
             plan: Plan {
                 scratch_bytes: 8,
                 registers: 1,
-                steps: vec![Step::Launch { task: 0, args }],
+                steps: vec![Step::Launch { task: 0, args, footprint: None }],
                 results: vec![Operand::Register(0)],
             },
         }],
@@ -162,7 +162,7 @@ fn each_rule_of_the_index_is_enforced() {
         Operand::Scratch { offset: 9 },
         Operand::Formula { formula: 3 },
     ] {
-        let steps = vec![Step::Launch { task: 0, args: vec![operand] }];
+        let steps = vec![Step::Launch { task: 0, args: vec![operand], footprint: None }];
         refused(&format!("{operand:?}"), |index| index.entries[0].plan.steps = steps);
     }
 }

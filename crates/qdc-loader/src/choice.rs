@@ -138,7 +138,7 @@ impl Offer {
             Self::Cpu(cpu) => Ok(Engine::Cpu(cpu.expect("the survey was given the bundle"))),
             Self::Gpu(adapter, coverage) => {
                 let gpu = Gpu::open(arch, index, &*adapter, options.handles())?;
-                Program::load(gpu, bundle, coverage).map(Engine::Gpu)
+                Program::load(gpu, bundle, coverage, options.uses_graphs()?).map(Engine::Gpu)
             }
         }
     }

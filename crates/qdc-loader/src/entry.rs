@@ -10,6 +10,7 @@ use crate::choice::Engine;
 use crate::gpu::Gpu;
 use crate::gradient::{Adjoint, Gradient, no_gradient};
 use crate::module::Instance;
+use crate::plan::Workspace;
 use crate::stacks::Stacks;
 use crate::{Arg, Error, Field, Results, Signature, check};
 
@@ -61,6 +62,13 @@ impl Entry {
         unsafe { self.instance.run(self.position, args, &mut Stacks::default(), &mut notify) }
     }
 
+    /// If it is a kernel with checkpoints: the entry that goes on from one, whose label is its last argument.
+    pub fn resume(&self) -> Option<Self> {
+        let name = &self.signature().name;
+        let is_own = |it: &qdc_bundle::Entry| it.signature.name.strip_suffix(qdc_bundle::Entry::RESUME) == Some(name);
+        self.instance.entries.iter().position(is_own).map(|position| self.sibling(position))
+    }
+
     /// Its adjoint, or why it has none. That takes the same arguments, each array followed by its gradient if it has
     /// one, and needs the values that this entry's call left. It adds to the gradients of what the call read.
     pub fn grad(&self) -> Result<Self, Error> {
@@ -100,8 +108,7 @@ impl Entry {
 }
 
 impl Instance {
-    /// Calls the entry at `position`. It is not generic, so that it is compiled once, here, with the checks and the plan
-    /// runner inlined.
+    /// Calls the entry at `position`. It is not generic, so that it is compiled once, here, with the checks inlined.
     ///
     /// # Safety
     ///
@@ -113,18 +120,36 @@ impl Instance {
         stacks: &mut Stacks,
         before_blocking: &mut dyn FnMut(),
     ) -> Result<Results<'_>, Error> {
-        let entry = &self.entries[position];
-        check::arguments(&entry.signature, &self.kinships[position].gradient_params, args, self.gpu())?;
+        self.check(position, args)?;
+        // SAFETY: the arguments are checked, and our caller vouches for the rest.
+        unsafe { self.run_checked(position, args, stacks, before_blocking) }
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, position: usize, args: &[Arg]) -> Result<(), Error> {
+        check::arguments(&self.entries[position].signature, &self.kinships[position].gradient_params, args, self.gpu())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Entry::call`], and `args` must have passed [`Self::check`].
+    pub(crate) unsafe fn run_checked(
+        &self,
+        position: usize,
+        args: &[Arg],
+        stacks: &mut Stacks,
+        before_blocking: &mut dyn FnMut(),
+    ) -> Result<Results<'_>, Error> {
         let _turn = self.console.take_turn(position, before_blocking);
-        match &self.engine {
-            // SAFETY: the arguments are checked, and our caller vouches for the rest.
-            Engine::Cpu(cpu) => unsafe { cpu.call(self, entry, args, stacks, before_blocking) },
+        Workspace::with(|workspace| match &self.engine {
+            // SAFETY: by this function's contract.
+            Engine::Cpu(cpu) => unsafe { cpu.call(self, position, args, (workspace, stacks), before_blocking) },
             Engine::Gpu(program) => {
                 before_blocking();
-                // SAFETY: as above.
-                unsafe { program.call(self, position, args, stacks) }
+                // SAFETY: by this function's contract.
+                unsafe { program.call(self, position, args, (workspace, stacks)) }
             }
-        }
+        })
     }
 
     #[inline]

@@ -23,10 +23,12 @@
 
 mod arg;
 mod array;
+mod bound;
 mod check;
 mod choice;
 mod console;
 mod cpu;
+mod dispatch;
 mod drivers;
 mod entry;
 mod error;
@@ -37,6 +39,7 @@ mod memory;
 mod module;
 mod options;
 mod plan;
+mod profile;
 mod results;
 mod stacks;
 mod stream;
@@ -47,6 +50,7 @@ mod value;
 
 pub use arg::Arg;
 pub use array::Array;
+pub use bound::Bound;
 pub use choice::{Candidate, devices};
 pub use entry::Entry;
 pub use error::Error;
@@ -54,6 +58,7 @@ pub use field::Field;
 pub use half::f16;
 pub use module::Module;
 pub use options::{Arch, Options};
+pub use profile::{Profile, TaskTime};
 pub use qdc_bundle::{Declared, Element, Param, ParamKind, Returns, Scalar, Signature, VectorLevel};
 pub use results::Results;
 pub use stream::{Event, Stream};

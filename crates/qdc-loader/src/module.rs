@@ -15,10 +15,12 @@ use qdc_bundle::{Bundle, DUAL, GRAD, Index, Solution};
 use crate::choice::{CPU_NAME, Engine};
 use crate::console::Console;
 use crate::cpu::Cpu;
+use crate::dispatch::Dispatchers;
 use crate::error::list;
 use crate::gradient::Kinship;
+use crate::profile::Profiler;
 use crate::temporaries::Temporaries;
-use crate::{Arch, Array, Element, Entry, Error, Field, Options, Stream, Value, VectorLevel};
+use crate::{Arch, Array, Element, Entry, Error, Field, Options, Profile, Stream, Value, VectorLevel};
 
 /// What a module shares with its entries.
 pub(crate) struct Instance {
@@ -30,6 +32,8 @@ pub(crate) struct Instance {
     pub(crate) engine: Engine,
     pub(crate) temporaries: Temporaries,
     pub(crate) console: Console,
+    pub(crate) dispatchers: Dispatchers,
+    pub(crate) profiler: Profiler,
 }
 
 /// A bundle's code on one device, with one set of its fields. A clone refers to the same fields.
@@ -85,10 +89,13 @@ impl Module {
         let solution = Solution::new(&index.formulas, &options.extents, &mut index.fields);
         let (solution, fields) = (solution.map_err(Error::InvalidOption)?, Field::allocate_all(&index, engine.gpu())?);
         let kinships = (0..index.entries.len()).map(|position| Kinship::of(&index, position)).collect();
-        let Index { entries, log, .. } = index;
+        let Index { entries, log, tasks, dispatchers, .. } = index;
         let console = Console::new(log, &entries, &fields, options.printer.clone());
         let temporaries = Temporaries::new(engine.gpu());
-        Ok(Self { instance: Arc::new(Instance { entries, kinships, fields, solution, engine, temporaries, console }) })
+        let (dispatchers, profiler) = (Dispatchers::new(dispatchers), Profiler::new(tasks));
+        let instance =
+            Instance { entries, kinships, fields, solution, engine, temporaries, console, dispatchers, profiler };
+        Ok(Self { instance: Arc::new(instance) })
     }
 
     /// The kernel or routine of that name, or for `NAME.grad` its adjoint. In a loop, keep the result rather than search
@@ -165,6 +172,28 @@ impl Module {
     /// is nothing to wait for.
     pub fn sync(&self) -> Result<(), Error> {
         self.instance.engine.gpu().map_or(Ok(()), |gpu| gpu.device().sync())
+    }
+
+    /// Starts to time every launch, and forgets any earlier times. Until [`stop_profile`](Self::stop_profile), launches
+    /// run one at a time, and on a GPU each is waited for.
+    pub fn start_profile(&self) {
+        self.instance.profiler.start();
+    }
+
+    /// Gives the times since [`start_profile`](Self::start_profile).
+    pub fn stop_profile(&self) -> Profile {
+        self.instance.profiler.stop()
+    }
+
+    /// The winner of each contest that `qd.perf_dispatch` has held, as text for
+    /// [`restore_choices`](Self::restore_choices).
+    pub fn choices(&self) -> String {
+        self.instance.dispatchers.save()
+    }
+
+    /// Takes winners that were saved, so that their contests need not be held again.
+    pub fn restore_choices(&self, choices: &str) -> Result<(), Error> {
+        self.instance.dispatchers.restore(choices)
     }
 
     /// The kind of device that runs the kernels.

@@ -13,7 +13,7 @@ use std::{env, fmt, thread};
 use qdc_bundle::Family;
 
 use crate::console::Printer;
-use crate::cpu::MAX_THREADS;
+use crate::cpu::{Lender, MAX_THREADS};
 use crate::error::list;
 use crate::gpu::Handles;
 use crate::{Error, VectorLevel};
@@ -84,6 +84,8 @@ pub struct Options {
     pub(crate) cpu_system: Option<qdc_bundle::System>,
     pub(crate) linked: Option<&'static Functions>,
     threads: Option<usize>,
+    pub(crate) lender: Option<Lender>,
+    graphs: Option<bool>,
     pub(crate) printer: Printer,
     pub(crate) extents: Vec<(String, usize)>,
 }
@@ -150,6 +152,21 @@ impl Options {
         Self { threads: Some(threads), ..self }
     }
 
+    /// Has the program's own threads share parallel loops, so that the loader starts none.
+    ///
+    /// `run(count, work)` should call `work(0)` to `work(count - 1)`, on different threads if it can, and `count` is at
+    /// most [`threads`](Self::threads). No call waits for another, and the loader does what `run` leaves undone. Each
+    /// thread needs stack for the kernel's local variables.
+    pub fn pool(self, run: impl Fn(usize, &(dyn Fn(usize) + Sync)) + Send + Sync + RefUnwindSafe + 'static) -> Self {
+        Self { lender: Some(Lender(Arc::new(run))), ..self }
+    }
+
+    /// Whether a GPU replays launches as graphs. Turn that off to capture them into a graph of your own. The default is
+    /// `QDC_GRAPHS`, which is `0` or `1`, or else on.
+    pub fn graphs(self, are_used: bool) -> Self {
+        Self { graphs: Some(are_used), ..self }
+    }
+
     /// Sets one of the extents that the source declares with `qdc.compose.extent`, and so the shapes of the fields that
     /// depend on it. An extent that is not set has its default.
     pub fn extent(mut self, name: impl Into<String>, value: usize) -> Self {
@@ -196,6 +213,11 @@ impl Options {
             Some(level) => Ok(Some(level)),
             None => variable("QDC_CPU_LEVEL", VectorLevel::from_name, || format!("one of {}", list(VectorLevel::ALL))),
         }
+    }
+
+    pub(crate) fn uses_graphs(&self) -> Result<bool, Error> {
+        let parse = |text: &str| ["0", "1"].contains(&text).then(|| text == "1");
+        self.graphs.map_or_else(|| Ok(variable("QDC_GRAPHS", parse, || "0 or 1".to_owned())?.unwrap_or(true)), Ok)
     }
 
     pub(crate) fn chosen_threads(&self) -> Result<usize, Error> {

@@ -43,45 +43,43 @@ impl Temporaries {
     fn give_back(&self, blocks: impl Iterator<Item = Block>) {
         let mut idle = lock(&self.idle);
         idle.extend(blocks);
-        idle.sort_by_key(|block| block.size);
+        idle.sort_unstable_by_key(|block| block.size);
     }
 }
 
 /// The blocks that one call holds.
-pub(crate) struct Lease<'a> {
-    pool: &'a Temporaries,
-    held: Vec<Block>,
+#[derive(Default)]
+pub(crate) struct Lease(Vec<Block>);
+
+impl Block {
+    fn is_in(&self, registers: &[Slot]) -> bool {
+        let span = self.memory.address()..=self.memory.address() + self.size as Slot;
+        registers.iter().any(|register| span.contains(register))
+    }
 }
 
-impl<'a> Lease<'a> {
-    #[inline]
-    pub(crate) fn new(pool: &'a Temporaries) -> Self {
-        Self { pool, held: Vec::new() }
+impl Lease {
+    /// Whether it has a block that none of `registers` points into.
+    pub(crate) fn holds_more_than(&self, registers: &[Slot]) -> bool {
+        !self.0.iter().all(|block| block.is_in(registers))
     }
 
-    /// Gives back the blocks that none of `registers` points into, so that a loop which makes an array each time round
-    /// needs only a few.
-    pub(crate) fn release_unless_in(&mut self, registers: &[Slot]) {
-        self.pool.give_back(self.held.extract_if(.., |Block { memory, size }| {
-            let span = memory.address()..=memory.address() + *size as Slot;
-            !registers.iter().any(|register| span.contains(register))
-        }));
+    /// Gives back those blocks, so that a loop which makes an array each time round needs only a few.
+    pub(crate) fn release_unless_in(&mut self, pool: &Temporaries, registers: &[Slot]) {
+        pool.give_back(self.0.extract_if(.., |block| !block.is_in(registers)));
     }
 
     /// The address of `size` zeros.
-    pub(crate) fn zeroed(&mut self, size: Slot) -> Result<Slot, Error> {
+    pub(crate) fn zeroed(&mut self, pool: &Temporaries, size: Slot) -> Result<Slot, Error> {
         let size = usize::try_from(size).unwrap_or(usize::MAX).min(isize::MAX as usize);
-        let block =
-            self.pool.take(size).map_err(|error| error.while_allocating(size, "an array that a routine makes"))?;
-        Ok(self.held.push_mut(block).memory.address())
+        let block = pool.take(size).map_err(|error| error.while_allocating(size, "an array that a routine makes"))?;
+        Ok(self.0.push_mut(block).memory.address())
     }
-}
 
-impl Drop for Lease<'_> {
     #[inline]
-    fn drop(&mut self) {
-        if !self.held.is_empty() {
-            self.pool.give_back(self.held.drain(..));
+    pub(crate) fn end(&mut self, pool: &Temporaries) {
+        if !self.0.is_empty() {
+            pool.give_back(self.0.drain(..));
         }
     }
 }
@@ -92,26 +90,26 @@ mod tests {
 
     #[test]
     fn a_block_is_used_again_only_once_no_register_points_into_it() {
-        let pool = Temporaries::new(None);
-        let mut lease = Lease::new(&pool);
-        let first = lease.zeroed(64).unwrap();
-        lease.release_unless_in(&[first + 8]);
-        let second = lease.zeroed(64).unwrap();
+        let (pool, mut lease) = (Temporaries::new(None), Lease::default());
+        let first = lease.zeroed(&pool, 64).unwrap();
+        lease.release_unless_in(&pool, &[first + 8]);
+        let second = lease.zeroed(&pool, 64).unwrap();
         assert_ne!(second, first);
-        lease.release_unless_in(&[second]);
-        assert_eq!(lease.zeroed(32).unwrap(), first);
+        lease.release_unless_in(&pool, &[second]);
+        assert_eq!(lease.zeroed(&pool, 32).unwrap(), first);
     }
 
     #[test]
     fn later_calls_get_the_same_block_as_zeros_and_growth_replaces_it() {
-        let pool = Temporaries::new(None);
-        let address = Lease::new(&pool).zeroed(4).unwrap();
+        let (pool, mut lease) = (Temporaries::new(None), Lease::default());
+        let mut call = |size| lease.zeroed(&pool, size).inspect(|_| lease.end(&pool)).unwrap();
+        let address = call(4);
         lock(&pool.idle)[0].memory.write(0, &[1; 4]).unwrap();
-        assert_eq!(Lease::new(&pool).zeroed(4).unwrap(), address);
+        assert_eq!(call(4), address);
         let mut bytes = [1; 4];
         lock(&pool.idle)[0].memory.read(0, &mut bytes).unwrap();
         assert_eq!(bytes, [0; 4]);
-        Lease::new(&pool).zeroed(8).unwrap();
+        call(8);
         assert_eq!(lock(&pool.idle).len(), 1);
     }
 }

@@ -1,7 +1,6 @@
 //! The argument block, variables, and accesses. Arrays are reached by their device addresses.
 
 use qdc_bundle::Feature;
-use qdc_bundle::abi::MAX_PUSHED_SLOTS;
 use rspirv::dr::Operand;
 use rspirv::spirv::{self, MemoryAccess, MemorySemantics, Scope, StorageClass, Word};
 
@@ -33,19 +32,17 @@ impl Writer {
         if count == 0 {
             return Vec::new();
         }
-        let ty = self.slots_type(count as u32);
-        let (class, block) = if count <= MAX_PUSHED_SLOTS {
-            (StorageClass::PushConstant, self.variable(StorageClass::PushConstant, ty))
-        } else {
-            let address = self.arguments(1)[0];
-            (StorageClass::PhysicalStorageBuffer, self.dereference(address, ty))
-        };
-        let slot = |position| {
-            let position = self.word(position);
-            let pointer = self.member(class, block, position, Scalar::U64);
-            self.load(&pointer)
-        };
-        (0..count as u32).map(slot).collect()
+        let (pushed, whole) = (self.slots_type(1), self.slots_type(count as u32));
+        let pushed = self.variable(StorageClass::PushConstant, pushed);
+        let address = self.slot(StorageClass::PushConstant, pushed, 0);
+        let block = self.dereference(address, whole);
+        (0..count as u32).map(|position| self.slot(StorageClass::PhysicalStorageBuffer, block, position)).collect()
+    }
+
+    fn slot(&mut self, class: StorageClass, block: Word, position: u32) -> Word {
+        let position = self.word(position);
+        let pointer = self.member(class, block, position, Scalar::U64);
+        self.load(&pointer)
     }
 
     fn dereference(&mut self, address: Word, pointee: Word) -> Word {

@@ -5,6 +5,7 @@ use qdc_bundle::Triple;
 
 use crate::backend::mlir::Output;
 use crate::cli::report::{Outcome, failure};
+use crate::diagnostic::Sources;
 use crate::driver::{Choice, Compilation, Settings, Target};
 use crate::passes::Stage;
 
@@ -18,6 +19,8 @@ pub enum Emit {
     Expanded,
     /// The IR split into tasks
     Tasks,
+    /// Which loops are fused into one task, and why others are not
+    Fusion,
     /// The IR on SIMD lanes
     Lanes,
     /// The IR on a GPU's threads
@@ -33,7 +36,7 @@ pub enum Emit {
 }
 
 impl Emit {
-    pub fn text(self, compilation: &Compilation, settings: &Settings) -> Outcome<Vec<u8>> {
+    pub fn text(self, compilation: &Compilation, settings: &Settings, sources: &Sources) -> Outcome<Vec<u8>> {
         let named = settings.targets.iter().flatten().last().copied().or(settings.cpu.map(Choice::Triple));
         let target =
             named.map_or_else(Target::native, |choice| choice.targets(settings.cpu.or_else(Triple::host)).pop());
@@ -45,6 +48,7 @@ impl Emit {
             Self::Optimized => ir(Some(Stage::Optimized)),
             Self::Expanded => ir(Some(Stage::Expanded)),
             Self::Tasks => ir(Some(Stage::Tasks)),
+            Self::Fusion => compilation.fusion_report(sources).map(String::into_bytes),
             Self::Lanes => ir(Some(Stage::Lanes)),
             Self::Grid => ir(Some(Stage::Grid)),
             Self::Shader => ir(Some(Stage::Shader)),

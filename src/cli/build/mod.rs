@@ -84,7 +84,7 @@ impl Args {
         }
         if let Some(emit) = outputs.emit {
             let Recipe { source, settings, .. } = &recipes[0];
-            let text = emit.text(&compile(source, settings, reporter)?, settings)?;
+            let text = emit.text(&compile(source, settings, reporter)?, settings, &reporter.sources)?;
             let Some(path) = outputs.output else { return report::print(text) };
             return write(&[(path, text)], reporter.sources.names().map(Path::new));
         }

@@ -97,6 +97,11 @@ impl Engine {
         })
     }
 
+    /// The interpreter has none.
+    pub fn module(&self) -> Option<&qdc_loader::Module> {
+        if let Runner::Loader(module) = &self.runner { Some(module) } else { None }
+    }
+
     pub fn fields(&self) -> &[Field] {
         &self.fields
     }

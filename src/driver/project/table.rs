@@ -26,6 +26,7 @@ pub struct Table {
     defines: Defines,
     fp: Option<FloatMode>,
     debug: Option<bool>,
+    fusion: Option<bool>,
     gradients: Vec<String>,
     bindings: Option<Vec<Bindings>>,
     pub out_dir: Option<Spanned<PathBuf>>,
@@ -43,6 +44,7 @@ impl Table {
             defines: self.defines.0.clone(),
             floats: self.fp,
             debug: self.debug,
+            fusion: self.fusion,
             gradients: self.gradients.clone(),
             bindings: self.bindings.as_ref().map(|all| all.iter().map(|each| each.0).unique_by(|it| it.name).collect()),
         }

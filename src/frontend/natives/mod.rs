@@ -4,6 +4,7 @@
 
 mod array;
 mod autodiff;
+mod graph;
 mod kernel;
 mod python;
 mod simt;
@@ -46,5 +47,7 @@ impl Native {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Native> {
-    python::NATIVES.iter().chain(kernel::NATIVES).chain(array::NATIVES).chain(autodiff::NATIVES).chain(simt::NATIVES)
+    [python::NATIVES, kernel::NATIVES, array::NATIVES, autodiff::NATIVES, simt::NATIVES, graph::NATIVES]
+        .into_iter()
+        .flatten()
 }

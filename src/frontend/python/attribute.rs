@@ -7,8 +7,8 @@ use std::rc::Rc;
 use crate::frontend::error::{Result, suggest};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::scope::{Name, Namespace, ScopeKind};
-use crate::frontend::staged::{RegionId, Shape};
-use crate::frontend::value::{Class, Decorator, Function, Method, Super, Syntax, Value};
+use crate::frontend::staged::Shape;
+use crate::frontend::value::{Class, Decorator, Method, Super, Syntax, Value};
 use crate::ir::Scalar;
 
 const IMPLICIT_CLASS_METHODS: &[&str] = &["__class_getitem__", "__init_subclass__"];
@@ -107,11 +107,11 @@ impl Interpreter<'_> {
             (Value::Super(view), _) => return self.inherited(view, name),
             (_, "__class__") => Value::Class(self.class_of(object)?),
             (Value::Function(function), "__name__") => own.unwrap_or(Value::str(function.definition.name)),
-            (Value::Function(function), "grad") if own.is_none() && function.decorator == Some(Decorator::Kernel) => {
-                let (definition, attributes) = (function.definition.clone(), Namespace::new(Some(RegionId::NOWHERE)));
-                Value::Function(Rc::new(Function { definition, decorator: Some(Decorator::Adjoint), attributes }))
+            (Value::Function(kernel), "grad") if own.is_none() && kernel.decorator == Some(Decorator::Kernel) => {
+                kernel.launched_as(Decorator::Adjoint)
             }
-            (Value::Method(method), "grad") => {
+            (Value::Function(kernel), "resume") if kernel.has_checkpoints() => kernel.launched_as(Decorator::Resume),
+            (Value::Method(method), "grad" | "resume") => {
                 let unbound = self.stored_attribute(&Value::Function(method.function.clone()), name)?;
                 return unbound.map(|it| self.bind_to_instance(it, &method.receiver)).transpose();
             }

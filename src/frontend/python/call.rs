@@ -164,20 +164,23 @@ impl Interpreter<'_> {
         (native.run)(self, &arguments.positional)
     }
 
-    pub fn call_function(&mut self, function: &Function, arguments: Arguments) -> Result<Value> {
+    pub fn call_function(&mut self, function: &Function, mut arguments: Arguments) -> Result<Value> {
         if self.stage.recording.is_some() && function.is_hidden_from_autodiff() {
             return self.call_unrecorded(function, arguments);
+        }
+        if let Some(dispatcher) = function.dispatcher() {
+            return self.call(&dispatcher, arguments);
         }
         let definition = &function.definition;
         let name = definition.name;
         let (is_routine, is_on_device) = (self.stage.is_routine(), self.stage.is_on_device());
         let dialect = match function.decorator {
-            Some(Decorator::Kernel | Decorator::Adjoint) if is_routine => Dialect::Routine,
-            Some(Decorator::Kernel | Decorator::Adjoint) if is_on_device => {
+            Some(kind) if kind.is_launched() && is_routine => Dialect::Routine,
+            Some(kind) if kind.is_launched() && is_on_device => {
                 let message = format!("`{name}` is a kernel, so another kernel cannot call it");
                 return self.fail_with("misplaced-call", message, "make it a `@qd.func`");
             }
-            Some(Decorator::Kernel | Decorator::Adjoint) => return self.host_effect(&format!("launching `{name}`")),
+            Some(kind) if kind.is_launched() => return self.host_effect(&format!("launching `{name}`")),
             Some(_) if is_on_device => Dialect::Kernel,
             Some(Decorator::Func | Decorator::RealFunc) => {
                 return self.fail("misplaced-call", format!("`{name}` is a func, so only a kernel can call it"));
@@ -194,13 +197,14 @@ impl Interpreter<'_> {
                 format!("`{name}` requires the top level, but is called in a run-time branch or loop"),
             );
         }
+        let extra = self.take_launch_options(function, &mut arguments)?;
         let frame = self.frame_for(definition, dialect, ScopeKind::Function);
         let mut values = self.match_arguments(definition, arguments, &frame.scope.names)?;
         if dialect == Dialect::Kernel {
             values = self.pass_to_func(definition, values)?;
         }
         match function.decorator {
-            Some(Decorator::Kernel | Decorator::Adjoint) => return self.launch(function, values),
+            Some(kind) if kind.is_launched() => return self.launch(function, [values, extra].concat()),
             Some(Decorator::RealFunc) => return self.call_real_func(definition, frame, values),
             _ => {}
         }

@@ -27,6 +27,7 @@ impl Value {
                 let kind = match function.decorator {
                     Some(Decorator::Kernel) => "kernel",
                     Some(Decorator::Adjoint) => "gradient of the kernel",
+                    Some(Decorator::Resume) => "`resume` of the kernel",
                     Some(Decorator::Func | Decorator::RealFunc | Decorator::Pyfunc) => "func",
                     None => "function",
                 };

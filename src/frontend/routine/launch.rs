@@ -9,8 +9,10 @@ use itertools::Itertools;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
+use crate::frontend::python::Arguments;
 use crate::frontend::scope::Name;
-use crate::frontend::staged::{Annotation, Array};
+use crate::frontend::signature::parameter_names;
+use crate::frontend::staged::{Annotation, Array, FROM_CHECKPOINT, LABEL};
 use crate::frontend::value::{Class, Decorator, Function, Value};
 use crate::ir::{FuncId, Scalar, Values};
 
@@ -23,7 +25,21 @@ pub struct Launch {
 }
 
 impl Interpreter<'_> {
-    /// `function` is a kernel or its adjoint. `arguments` has one for each named parameter.
+    /// Takes the keywords that a launch has besides its kernel's parameters. Gives the argument that `resume` adds.
+    pub fn take_launch_options(&self, function: &Function, arguments: &mut Arguments) -> Result<Vec<Value>> {
+        let mut take = |name: &str| arguments.keywords.extract_if(.., |(own, _)| **own == *name).last().map(|it| it.1);
+        if function.decorator.is_some_and(Decorator::is_launched) {
+            // The order of the program suits any streams and events, and the loader overlaps what is independent.
+            take("qd_stream");
+        }
+        match function.decorator {
+            Some(Decorator::Resume) if let Some(label) = take(FROM_CHECKPOINT) => Ok(vec![label]),
+            Some(Decorator::Resume) => self.fail("arguments", format!("`resume` needs `{FROM_CHECKPOINT}=`")),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// `function` is a kernel, its adjoint or its `resume`. `arguments` has one for each of its parameters.
     pub fn launch(&mut self, function: &Function, mut arguments: Vec<Value>) -> Result<Value> {
         let kernel = &function.definition;
         if kernel.syntax.parameters().is_some_and(|all| all.vararg.is_some() || all.kwarg.is_some()) {
@@ -46,14 +62,17 @@ impl Interpreter<'_> {
             }
             patterns.push(self.argument_pattern(argument, annotation)?);
         }
-        let lowered = self.lower_kernel(kernel.name, kernel, &patterns)?;
+        let resumed_from = (function.decorator == Some(Decorator::Resume)).then(|| arguments[patterns.len()].clone());
+        patterns.extend(resumed_from.as_ref().map(|_| LABEL));
+        let lowered = self.lower_kernel(kernel.name, function, &patterns)?;
+        resumed_from.map_or(Ok(()), |label| self.demand_checkpoint(kernel.name, &label, &lowered.checkpoints))?;
 
         let (mut launch, mut kept) = (Launch { kernel: lowered.function, leaves: Vec::new() }, lowered.kept.iter());
         let mut parts = Vec::new();
-        for ((pattern, argument), parameter) in patterns.iter().zip(&arguments).zip(kernel.syntax.named_parameters()) {
+        for ((pattern, argument), name) in patterns.iter().zip(&arguments).zip(parameter_names(kernel)) {
             self.scatter(pattern, Some(argument), &mut |this, leaf, part| {
                 if let (Some(true), Some(part)) = (kept.next(), part) {
-                    launch.leaves.push((parameter.name().as_str(), leaf.clone()));
+                    launch.leaves.push((name, leaf.clone()));
                     parts.push(if matches!(leaf, Leaf::Numbers(..)) { this.numeric(part)? } else { part.clone() });
                 }
                 Ok(())
@@ -66,7 +85,8 @@ impl Interpreter<'_> {
         let op = self.record_launch(launch, parts)?;
         let types: Vec<_> = lowered.result.leaves("").iter().flat_map(|(_, leaf)| leaf.types()).collect();
         let results = self.b().emit(op, &operands, &types, Vec::new());
-        self.unpack(&lowered.result, &mut &results[..])
+        let result = self.unpack(&lowered.result, &mut &results[..])?;
+        if function.has_checkpoints() { self.status_for_routine(&result) } else { Ok(result) }
     }
 
     /// `parts` has a value for each leaf.

@@ -10,6 +10,7 @@
 mod arithmetic;
 mod array;
 mod branch;
+mod dispatch;
 mod launch;
 mod loops;
 mod recording;
@@ -23,6 +24,7 @@ pub use recording::Recording;
 pub use state::Paths;
 
 use super::error::Result;
+use super::gradient::by_name;
 use super::interpreter::{Dialect, Interpreter};
 use super::pattern::{Group, Pattern};
 use super::scope::ScopeKind;
@@ -40,11 +42,14 @@ impl Interpreter<'_> {
         }
         self.emit_entry((name, FunctionKind::Routine), definition, patterns, |this, arguments| {
             let frame = this.frame_for(definition, Dialect::Routine, ScopeKind::Function);
-            for (parameter, argument) in definition.syntax.named_parameters().zip(arguments) {
+            for (parameter, argument) in definition.syntax.named_parameters().zip(arguments.clone()) {
                 frame.scope.names.set(parameter.name(), argument);
             }
             this.span = definition.module.span(&callable.def.name);
-            let value = this.in_frame(frame, |this| this.run_body(definition.syntax))?;
+            let value = match callable.function.dispatcher() {
+                Some(dispatcher) => this.call(&dispatcher, by_name(callable, arguments))?,
+                None => this.in_frame(frame, |this| this.run_body(definition.syntax))?,
+            };
             let pattern = match &this.annotations(definition)?.result {
                 Annotation::Missing => this.returned_pattern(&value)?,
                 annotation => this.result_pattern(annotation, Widths::Python)?,

@@ -76,8 +76,9 @@ impl Interpreter<'_> {
         let manager = self.eval(&item.context_expr)?;
         let class = self.class_of(&manager)?;
         if !class.is_stdlib || class.member("__enter__").is_none() {
-            return self
-                .at(item, |this| this.unsupported("`with` in a routine, but for `qd.ad.Tape` and `qd.ad.FwdMode`"));
+            return self.at(item, |this| {
+                this.unsupported("`with` in a routine, but for a tape, forward mode, a stream or an event")
+            });
         }
         let entered = self.at(item, |this| this.call_special(&manager, "__enter__", [].into()))?.unwrap_or(Value::None);
         let bound = item.optional_vars.iter().try_for_each(|target| self.assign(target, entered.clone()));

@@ -26,13 +26,15 @@ pub enum Loop {
     Emitted { looping: Option<ir::Value>, iterating: Option<ir::Value> },
     /// The body of a real func, which `return` leaves as `break` does a loop.
     Body { running: ir::Value },
+    /// A `qd.graph.do_while`, which only its flag can end.
+    Device,
 }
 
 impl Loop {
     /// The flags that a `return` clears.
     pub fn flags(self) -> impl Iterator<Item = ir::Value> {
         let flags = match self {
-            Self::Unrolled(_) => [None, None],
+            Self::Unrolled(_) | Self::Device => [None, None],
             Self::Emitted { looping, iterating } => [looping, iterating],
             Self::Body { running } => [Some(running), None],
         };
@@ -227,7 +229,11 @@ impl Interpreter<'_> {
     /// `while test: body` becomes `if test: do body while test`.
     pub fn kernel_while(&mut self, repeat: &'static ast::StmtWhile) -> Result<Flow> {
         let survey = self.survey_exits(&repeat.body);
-        let is_entered = self.eval_condition(&repeat.test)?;
+        let test = self.eval(&repeat.test)?;
+        if let Some(again) = self.device_loop_test(&test)? {
+            return self.device_loop(repeat, &again).map(|()| Flow::Next);
+        }
+        let is_entered = self.at(&*repeat.test, |this| this.condition(&test))?;
         let go_round = |this: &mut Self| {
             let looping = survey.breaks.then(|| this.flag());
             this.iteration(&repeat.body, &survey, looping)?;
@@ -272,6 +278,11 @@ impl Interpreter<'_> {
                 "control-flow",
                 "a `qd.static` loop is unrolled, so a run-time test cannot `break` or `continue` it",
                 "put the test in `qd.static`, or take `qd.static` off the loop",
+            ),
+            Some(Loop::Device) => self.fail_with(
+                "control-flow",
+                "`break` and `continue` cannot leave a `qd.graph.do_while`",
+                "set its flag to zero, which ends it after this round",
             ),
             Some(Loop::Emitted { looping: None, .. }) if is_break => self.fail_with(
                 "control-flow",

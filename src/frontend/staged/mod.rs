@@ -9,8 +9,10 @@ mod assign;
 mod block;
 mod branch;
 mod check;
+mod checkpoints;
 mod formula;
 mod func;
+mod graph;
 mod iteration;
 mod log;
 mod loops;
@@ -27,6 +29,7 @@ mod structs;
 
 pub use annotation::{Annotation, Annotations};
 pub use array::{Array, ArrayType, Axes, MAX_RANK, Storage};
+pub use checkpoints::{FROM_CHECKPOINT, LABEL};
 pub use formula::{Formula, TESTED_EXTENT};
 pub use log::{Text, Tone};
 pub use loops::Loop;

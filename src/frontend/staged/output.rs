@@ -4,7 +4,7 @@
 //! exported is row-major, as the host expects.
 
 use indexmap::IndexSet;
-use qdc_bundle::{Log, Member, Message, Struct};
+use qdc_bundle::{Dispatcher, Log, Member, Message, Struct};
 
 use super::array::Storage;
 use super::formula::Formulas;
@@ -22,6 +22,7 @@ pub struct Output {
     pub shadows: Shadows,
     pub formulas: Formulas,
     pub structs: IndexSet<Struct>,
+    pub dispatchers: IndexSet<Dispatcher>,
     pub messages: IndexSet<Message>,
     pub log: Option<FieldId>,
     pub kernels: Vec<Specialisation>,

@@ -7,6 +7,7 @@ use std::mem::replace;
 
 use super::Number;
 use super::block::Cooperation;
+use super::checkpoints::Checkpoints;
 use super::iteration::Iteration;
 use super::real_func::RealCall;
 use crate::frontend::error::{Result, already_reported};
@@ -36,6 +37,9 @@ pub struct Stage {
     kind: Option<FunctionKind>,
     /// How many statements have been passed over because of their errors.
     pub failures: usize,
+    /// How many of the open regions are the bodies of device loops.
+    pub device_loops: usize,
+    pub checkpoints: Option<Checkpoints>,
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
     pub iteration: Iteration,
@@ -81,8 +85,9 @@ impl Stage {
         self.regions.len() == 1
     }
 
+    /// Whether a loop that is emitted now is parallel.
     pub fn is_at_top_of_kernel(&self) -> bool {
-        self.kind == Some(FunctionKind::Kernel) && self.is_at_top()
+        self.kind == Some(FunctionKind::Kernel) && self.regions.len() == 1 + self.device_loops
     }
 
     pub fn can_use(&self, region: RegionId) -> bool {

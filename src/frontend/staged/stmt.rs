@@ -49,11 +49,8 @@ impl Interpreter<'_> {
             Stmt::Return(exit) => return self.kernel_return(exit),
             Stmt::Pass(_) | Stmt::Expr(_) | Stmt::Raise(_) => return self.python_statement(stmt),
             Stmt::Assert(assert) => return self.kernel_assert(assert).map(|()| Flow::Next),
-            Stmt::With(with) => {
-                // The blocks that Quadrants allows are refused by name when they are evaluated.
-                with.items.iter().try_for_each(|item| self.eval(&item.context_expr).map(drop))?;
-                "`with`"
-            }
+            Stmt::With(with) if !with.is_async => return self.kernel_with(&with.items, &with.body),
+            Stmt::With(_) => "`async with`",
             Stmt::For(_) | Stmt::While(_) => "a loop with `else`",
             Stmt::Try(_) => "`try`",
             Stmt::Match(_) => "`match`",

@@ -59,6 +59,11 @@ pub fn in_either_mode(primal: &Primal) -> Result<(), Obstacle> {
             ))
         }
         Op::Parallel => mixed_extrema(primal, inst),
+        Op::Loop if inst.is_device_loop() => Some(Obstacle::at(
+            inst,
+            "repeats parallel loops with `qd.graph.do_while`",
+            "launch one round at a time from a routine, under a `qd.ad.Tape`",
+        )),
         _ => None,
     })?;
     through_bits(primal)

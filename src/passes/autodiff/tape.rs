@@ -136,6 +136,7 @@ pub fn rehearse(module: &mut Module, id: FuncId, log: &Log) -> Result<(), Obstac
             }
             // Nothing could tell whether it has changed since.
             Op::Load => "makes launches that depend on what an array holds",
+            Op::Pick(_) => "uses `qd.perf_dispatch`, and so may not make the same launches twice",
             Op::Temporary => "makes an array, which is gone once it returns",
             _ => return,
         };

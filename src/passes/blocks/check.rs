@@ -17,7 +17,7 @@ pub fn cooperation(module: &Module, entry: FuncId) -> Vec<Diagnostic> {
             found.extend(cooperation(module, kernel));
         }
     });
-    if function.body.insts.iter().all(|inst| inst.cooperation().is_none()) {
+    if function.statements().iter().all(|inst| inst.cooperation().is_none()) {
         return found;
     }
     let mut kernel = function.clone();
@@ -25,7 +25,7 @@ pub fn cooperation(module: &Module, entry: FuncId) -> Vec<Diagnostic> {
     tiles::run(&mut kernel);
     indices::run(&mut kernel);
     tidy(&mut kernel, &module.fields);
-    for (parallel, (block, _)) in kernel.body.insts.iter().filter_map(|inst| Some((inst, inst.cooperation()?))) {
+    for (parallel, (block, _)) in kernel.statements().into_iter().filter_map(|inst| Some((inst, inst.cooperation()?))) {
         found.extend(oversize(module, &kernel, parallel, block));
         found.extend(divergences(&kernel, parallel).iter().map(|divergence| describe(module, divergence)));
     }

@@ -8,7 +8,7 @@ use crate::ir::{Builder, Function, Inst, Op, Position, Rewrite, Type, Value, Val
 use crate::passes::counting::{COUNT, advance, digits, lengths};
 
 pub fn run(kernel: &mut Function) {
-    if kernel.body.insts.iter().any(|inst| inst.cooperation().is_some()) {
+    if kernel.statements().iter().any(|inst| inst.cooperation().is_some()) {
         Indices::default().run(kernel);
     }
 }

@@ -1,7 +1,7 @@
 //! Runs several iterations of a parallel loop at once, one in each SIMD lane.
 //!
 //! Each task becomes the funcs of the launch ABI. Its `run` takes a range of units after the task's own parameters;
-//! a parallel task also gets a `count`. Kernels call these as the loader does, so the interpreter can run the result.
+//! a parallel task also gets a `count`. Hosts call these as the loader does, so the interpreter can run the result.
 //!
 //! Invariant: an inactive lane has no effect. It touches no memory, and what it computes is dropped with `select`,
 //! never by arithmetic. Code runs only while some lane is active, so uniform accesses need no mask.
@@ -54,8 +54,8 @@ pub fn run(module: &mut Module, cx: &mut Context) {
         };
         counts.insert(id, module.functions.push(count));
     }
-    let kernels = module.functions.values_mut().filter(|function| function.kind == FunctionKind::Kernel);
-    kernels.for_each(|kernel| Launches { counts: &counts }.run(kernel));
+    let hosts = module.functions.values_mut().filter(|function| function.kind.is_host());
+    hosts.for_each(|host| Launches { counts: &counts }.run(host));
 }
 
 /// A parallel task ends with its loop.
@@ -114,7 +114,7 @@ struct Launches<'a> {
 
 impl Rewrite for Launches<'_> {
     fn inst(&mut self, b: &mut Builder, inst: Inst) {
-        let Op::Launch(run) = inst.op else { return b.push(inst) };
+        let Op::Launch(run) = inst.op else { return self.keep(b, inst) };
         let units = match self.counts.get(&run) {
             Some(&count) => b.value(Op::Call(count), &inst.operands, COUNT),
             None => b.number(COUNT, 1),

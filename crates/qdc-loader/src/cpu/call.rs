@@ -1,20 +1,29 @@
 //! One call on the CPU, whose memory is the host's own.
+//!
+//! Invariant: a launch that is put off is independent of every launch made since.
 
 use std::ptr;
 
-use qdc_bundle::Entry;
 use qdc_bundle::abi::Slot;
 use smallvec::SmallVec;
 
-use super::Cpu;
+use super::pool::{Engagement, Job, MAX_JOBS};
+use super::schedule::{self, Schedule};
+use super::{Cpu, Task};
 use crate::memory::address_of;
 use crate::module::Instance;
-use crate::plan::{self, Machine};
+use crate::plan::{self, Arguments, Machine, Reach, Touched, Workspace};
 use crate::stacks::Stacks;
 use crate::{Arg, Error, Results};
 
-/// Scratch memory up to this size, in slots, stays on the stack.
-const INLINE_SCRATCH: usize = 64;
+/// The launches that wait for any others which could share the pool with them, with no barrier between.
+#[derive(Default)]
+pub(crate) struct Waiting {
+    jobs: SmallVec<[Job; MAX_JOBS]>,
+    touched: Vec<Touched>,
+    /// What the jobs point to.
+    blocks: [Vec<Slot>; MAX_JOBS],
+}
 
 impl Cpu {
     /// # Safety
@@ -23,60 +32,118 @@ impl Cpu {
     #[inline]
     pub(crate) unsafe fn call<'a>(
         &self,
-        instance: &Instance,
-        entry: &'a Entry,
+        instance: &'a Instance,
+        position: usize,
         args: &[Arg],
-        stacks: &mut Stacks,
+        (Workspace { plan, scratch, waiting, .. }, stacks): (&mut Workspace, &mut Stacks),
         before_blocking: &mut dyn FnMut(),
     ) -> Result<Results<'a>, Error> {
-        let (mut scratch, size) = (SmallVec::<[Slot; INLINE_SCRATCH]>::new(), entry.plan.scratch_bytes as usize);
-        let slots = size.div_ceil(size_of::<Slot>());
-        scratch.try_reserve_exact(slots).map_err(|_| {
-            Error::OutOfMemory(format!("cannot allocate {size} bytes to call `{}`", entry.signature.name))
-        })?;
-        scratch.resize(slots, 0);
-        let mut call = Call { cpu: self, args, scratch: address_of(scratch.as_mut_ptr().cast()), before_blocking };
+        let entry = &instance.entries[position];
+        let (size, name) = (entry.plan.scratch_bytes as usize, &entry.signature.name);
+        if let missing @ 1.. = size.div_ceil(size_of::<Slot>()).saturating_sub(scratch.len()) {
+            let refusal = |_| Error::OutOfMemory(format!("cannot allocate {size} bytes to call `{name}`"));
+            scratch.try_reserve_exact(missing).map_err(refusal)?;
+            scratch.resize(scratch.len() + missing, 0);
+        }
+        let arguments = Arguments { args, copies: &[], scratch: address_of(scratch.as_mut_ptr().cast()) };
+        let mut call = Call { cpu: self, waiting, engagement: None, before_blocking };
         // SAFETY: by this function's contract.
-        unsafe { plan::run(instance, entry, args, stacks, &mut call) }
+        unsafe { plan::run(instance, entry, arguments, (plan, stacks), &mut call) }
     }
 }
 
-struct Call<'a, 'arg> {
+struct Call<'a> {
     cpu: &'a Cpu,
-    args: &'a [Arg<'arg>],
-    scratch: Slot,
+    waiting: &'a mut Waiting,
+    engagement: Option<Engagement<'a>>,
+    /// It is called ahead of any task that is not known to be brief.
     before_blocking: &'a mut dyn FnMut(),
 }
 
-impl Machine for Call<'_, '_> {
-    #[inline]
-    fn array_address(&self, param: usize) -> Slot {
-        self.args[param].address()
+impl Call<'_> {
+    #[inline(never)]
+    fn put_off(&mut self, job: Job, block: &[Slot], reach: Reach) {
+        let Waiting { jobs, touched, blocks } = self.waiting;
+        let copy = &mut blocks[jobs.len()];
+        block.clone_into(copy);
+        jobs.push(Job { args: copy.as_ptr(), ..job });
+        touched.push(reach.touched());
     }
 
-    #[inline]
-    fn scratch_address(&self) -> Slot {
-        self.scratch
+    /// Runs what is waiting, unless a launch with this `reach` can go ahead of it or join it.
+    #[inline(never)]
+    fn make_way(&mut self, reach: Reach) {
+        let (Waiting { jobs, touched, .. }, next) = (&*self.waiting, reach.touched());
+        if jobs.len() == MAX_JOBS || touched.iter().any(|earlier| earlier.conflicts_with(&next)) {
+            self.run_waiting();
+        }
     }
 
+    #[inline(never)]
+    fn run_waiting(&mut self) {
+        self.engagement.get_or_insert_with(|| self.cpu.pool.engage());
+        // SAFETY: by the contract of `launch`. The jobs are independent, and the ABI lets disjoint ranges run at once.
+        unsafe { self.cpu.pool.run(&self.waiting.jobs) };
+        self.waiting.jobs.clear();
+        self.waiting.touched.clear();
+    }
+}
+
+impl Machine for Call<'_> {
     fn repeat(&mut self) {
         (self.before_blocking)();
     }
 
     #[inline]
-    unsafe fn launch(&mut self, task: usize, block: &[Slot]) -> Result<(), Error> {
-        // SAFETY: the contract is the same.
-        unsafe { self.cpu.launch(task, block, self.before_blocking) };
+    unsafe fn launch(&mut self, task: usize, block: &[Slot], reach: Reach) -> Result<(), Error> {
+        if !self.waiting.jobs.is_empty() {
+            self.make_way(reach);
+        }
+        let args = block.as_ptr();
+        let (function, units, cost) = match self.cpu.tasks[task] {
+            Task::Serial { body } => (body, 1, None),
+            // SAFETY: by this function's contract.
+            Task::Parallel { body, size, cost } => (body, unsafe { size.count(args) }, cost),
+            Task::ForGpus => unreachable!("only a variant launches it"),
+        };
+        if units == 0 {
+            return Ok(());
+        }
+        if !schedule::is_brief(units, cost) {
+            (self.before_blocking)();
+            let schedule = (units > 1).then(|| Schedule::new(units, cost, self.cpu.threads()));
+            if let Some(schedule) = schedule.filter(|schedule| schedule.threads() > 1) {
+                self.put_off(Job { function, args, schedule }, block, reach);
+                return Ok(());
+            }
+        }
+        // SAFETY: by this function's contract, and the range is the task's own count.
+        unsafe { function.run(args, 0, units) };
         Ok(())
     }
 
+    #[inline]
+    fn flush(&mut self) -> Result<(), Error> {
+        if !self.waiting.jobs.is_empty() {
+            self.run_waiting();
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        self.flush()
+    }
+
+    #[inline]
     unsafe fn read(&mut self, address: Slot, target: &mut [u8]) -> Result<(), Error> {
+        self.flush()?;
         // SAFETY: by this function's contract.
         unsafe { target.as_mut_ptr().copy_from(ptr::with_exposed_provenance(address as usize), target.len()) };
         Ok(())
     }
 
     unsafe fn write(&mut self, address: Slot, source: &[u8]) -> Result<(), Error> {
+        self.flush()?;
         // SAFETY: by this function's contract.
         unsafe { source.as_ptr().copy_to(ptr::with_exposed_provenance_mut(address as usize), source.len()) };
         Ok(())

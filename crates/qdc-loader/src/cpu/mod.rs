@@ -1,8 +1,9 @@
 //! The CPU as a device: picks payloads, maps them, and runs their tasks on a pool of threads.
 //!
-//! Invariant: a launch has finished when it returns, and all that it wrote is visible to its caller.
+//! Invariant: a call has finished when it returns, and all that it wrote is visible to its caller.
 
 mod call;
+mod crew;
 mod fork;
 mod function;
 mod link;
@@ -13,14 +14,14 @@ mod select;
 
 use std::collections::HashMap;
 
-use qdc_bundle::abi::{self, Slot};
-use qdc_bundle::{Bundle, TaskKind};
+use qdc_bundle::{Bundle, TaskKind, abi};
 
 use crate::{Error, Options, VectorLevel};
+pub(crate) use call::Waiting;
 use function::Function;
 use link::Image;
-pub(crate) use pool::MAX_THREADS;
 use pool::Pool;
+pub(crate) use pool::{Lender, MAX_THREADS};
 
 pub(crate) struct Cpu {
     level: VectorLevel,
@@ -45,7 +46,7 @@ enum Task {
 
 impl Cpu {
     pub(crate) fn load(bundle: &Bundle, options: &Options) -> Result<Self, Error> {
-        let pool = Pool::new(options.chosen_threads()?);
+        let pool = Pool::new(options.chosen_threads()?, options.lender.clone());
         let triple = select::triple(options.cpu_system)?;
         let (payloads, level) = select::payloads(bundle.payloads(), triple, options.chosen_cpu_level()?)?;
         let map = || {
@@ -70,35 +71,6 @@ impl Cpu {
 
     pub(crate) fn threads(&self) -> usize {
         self.pool.threads()
-    }
-
-    /// Runs a task to completion. Unless it is known to be brief, `before_blocking` is called first.
-    ///
-    /// # Safety
-    ///
-    /// `block` must be what the task expects, and the memory that it leads to must be valid for all that the task does.
-    #[inline]
-    unsafe fn launch(&self, task: usize, block: &[Slot], before_blocking: &mut dyn FnMut()) {
-        let args = block.as_ptr();
-        match self.tasks[task] {
-            Task::Serial { body } => {
-                before_blocking();
-                // SAFETY: by this function's contract.
-                unsafe { body.run(args, 0, 1) }
-            }
-            // SAFETY: by this function's contract.
-            Task::Parallel { body, size, cost } => match unsafe { size.count(args) } {
-                0 => {}
-                // SAFETY: as above, and the range is the task's own count.
-                units if schedule::is_brief(units, cost) => unsafe { body.run(args, 0, units) },
-                units => {
-                    before_blocking();
-                    // SAFETY: as above, and the ABI lets disjoint ranges run at once.
-                    unsafe { self.pool.run(body, args, units, cost) }
-                }
-            },
-            Task::ForGpus => unreachable!("only a variant launches it"),
-        }
     }
 }
 

@@ -1,246 +1,117 @@
-//! The threads that share a parallel loop with its caller.
+//! Shares parallel loops among threads: the loader's own, or those that the program lends it.
 //!
-//! Help is optional. The caller opens a gate and starts on the loop at once; a worker that arrives while the gate is
-//! open joins in. When no work is left the caller shuts the gate, and waits only for those who are inside. So a worker
-//! that is asleep, descheduled or missing delays nobody.
-//!
-//! Invariant: a worker reads the job only while it is inside the gate, and the job is written, and a launch returns,
-//! only while the gate is shut with nobody inside.
+//! Invariant: any one thread can finish all the work, so none ever waits for another to arrive.
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, JoinHandle, Thread};
-use std::time::{Duration, Instant};
-use std::{hint, mem};
+use std::fmt;
+use std::panic::RefUnwindSafe;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
-use crossbeam_utils::CachePadded;
 use qdc_bundle::abi::Slot;
 
-use super::fork::Process;
+use super::crew::Crew;
 use super::function::Function;
 use super::schedule::{Schedule, Share};
 
 pub(crate) const MAX_THREADS: usize = 4096;
+/// How many independent loops may run with no barrier between them.
+pub(super) const MAX_JOBS: usize = 4;
 
-/// Kernels keep their local arrays on the stack, once for each lane.
-const STACK_BYTES: usize = 16 << 20;
-/// Long enough to bridge the gap between one launch and the next, even from Python.
-const SPIN: Duration = Duration::from_micros(50);
-/// Each thread wakes this many others, so that the caller does not make a system call for every worker.
-const FAN_OUT: usize = 4;
+type Run = dyn Fn(usize, &(dyn Fn(usize) + Sync)) + Send + Sync + RefUnwindSafe;
+
+/// What [`Options::pool`](crate::Options::pool) is given.
+#[derive(Clone)]
+pub(crate) struct Lender(pub(crate) Arc<Run>);
+
+impl fmt::Debug for Lender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Lender")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Job {
+    pub(super) function: Function,
+    pub(super) args: *const Slot,
+    pub(super) schedule: Schedule,
+}
+
+// SAFETY: `Pool::run` requires that the pointer may be used from any thread.
+unsafe impl Sync for Job {}
 
 pub(super) struct Pool {
     threads: usize,
-    /// Started by the first launch that needs it, and locked for the length of each.
-    crew: Mutex<Option<Crew>>,
+    lender: Option<Lender>,
+    /// How many calls are under way that have used it.
+    calls: Arc<AtomicUsize>,
+    /// Made by the first launch that needs it, and locked for the length of each.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// For each job, one for each thread.
+    shares: Vec<Share>,
+    crew: Option<Crew>,
+}
+
+/// Keeps the workers awake between the launches of one call.
+pub(super) struct Engagement<'a>(&'a AtomicUsize);
+
+impl Drop for Engagement<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Pool {
     /// `threads` counts the caller.
-    pub(super) fn new(threads: usize) -> Self {
-        Self { threads, crew: Mutex::new(None) }
+    pub(super) fn new(threads: usize, lender: Option<Lender>) -> Self {
+        Self { threads, lender, calls: Arc::default(), state: Mutex::default() }
     }
 
     pub(super) fn threads(&self) -> usize {
         self.threads
     }
 
-    /// Runs the units `0..units`, of which there is at least one.
+    pub(super) fn engage(&self) -> Engagement<'_> {
+        self.calls.fetch_add(1, Relaxed);
+        Engagement(&self.calls)
+    }
+
+    /// Runs every unit of up to [`MAX_JOBS`] jobs.
     ///
     /// # Safety
     ///
-    /// It must be sound to run `function` with `args` on disjoint ranges of those units, from several threads at once.
-    pub(super) unsafe fn run(&self, function: Function, args: *const Slot, units: u64, cost: Option<u32>) {
-        let schedule = Schedule::new(units, cost, self.threads);
-        // If another launch has the crew, the cores are busy anyway. Waiting for it could also take for ever, in a
+    /// It must be sound to run the jobs on disjoint ranges of their units, all at once and from several threads.
+    pub(super) unsafe fn run(&self, jobs: &[Job]) {
+        // If another launch has the pool, the cores are busy anyway. Waiting for it could also take for ever, in a
         // process that was forked during that launch.
-        if schedule.threads() > 1
-            && let Ok(mut crew) = self.crew.try_lock()
-        {
-            crew.take_if(|crew| !crew.process.is_current());
+        let Ok(mut state) = self.state.try_lock() else {
             // SAFETY: by this function's contract.
-            unsafe { crew.get_or_insert_with(|| Crew::start(self.threads)).run(Job { function, args, schedule }) }
-        } else {
-            // SAFETY: by this function's contract.
-            unsafe { function.run(args, 0, units) }
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Job {
-    function: Function,
-    args: *const Slot,
-    schedule: Schedule,
-}
-
-/// The gate's state, in one word so that a worker can check it and enter in one step.
-#[derive(Clone, Copy)]
-struct Gate(u64);
-
-impl Gate {
-    const INSIDE: u64 = 0xffff;
-    /// Threads numbered below this may enter. It is zero when the gate is shut.
-    const ADMITS: u64 = 0xffff << 16;
-
-    /// Open for the next job. If the count of jobs wraps, a worker may sit one out, which is harmless.
-    fn reopened(self, threads: usize) -> Self {
-        Self(u64::from(self.job().wrapping_add(1)) << 32 | (threads as u64) << 16)
-    }
-
-    fn job(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
-
-    fn admits(self, thread: usize) -> bool {
-        (thread as u64) < (self.0 & Self::ADMITS) >> 16
-    }
-
-    fn inside(self) -> u64 {
-        self.0 & Self::INSIDE
-    }
-}
-
-/// What the caller, which is thread 0, shares with the workers.
-struct Shared {
-    gate: CachePadded<AtomicU64>,
-    job: UnsafeCell<Option<Job>>,
-    shares: Box<[Share]>,
-    /// Thread `n` is at `n - 1`.
-    workers: OnceLock<Box<[Thread]>>,
-    /// Whether the caller has gone to sleep until the last worker leaves. It waits on `emptied` and is never parked,
-    /// because its thread is the host program's, and parking could swallow a wake-up that was meant for that.
-    caller_sleeps: Mutex<bool>,
-    emptied: Condvar,
-    dismissed: AtomicBool,
-}
-
-// SAFETY: the gate guards `job`, as the module's invariant says, and `Pool::run` requires that its pointer may be used
-// from any thread. The other members are `Sync`.
-unsafe impl Sync for Shared {}
-// SAFETY: as above.
-unsafe impl Send for Shared {}
-
-struct Crew {
-    shared: Arc<Shared>,
-    handles: Vec<JoinHandle<()>>,
-    process: Process,
-}
-
-impl Crew {
-    /// If the system refuses a thread, the others take over its share.
-    #[cold]
-    fn start(threads: usize) -> Self {
-        let process = Process::current();
-        let shared = Arc::new(Shared {
-            gate: CachePadded::default(),
-            job: UnsafeCell::new(None),
-            shares: (0..threads).map(|_| Share::default()).collect(),
-            workers: OnceLock::new(),
-            caller_sleeps: Mutex::new(false),
-            emptied: Condvar::new(),
-            dismissed: AtomicBool::new(false),
-        });
-        let spawn = |thread| {
-            let shared = Arc::clone(&shared);
-            let builder = thread::Builder::new().name(format!("qdc-{thread}")).stack_size(STACK_BYTES);
-            builder.spawn(move || shared.serve(thread)).ok()
+            return jobs.iter().for_each(|job| unsafe { job.function.run(job.args, 0, job.schedule.units()) });
         };
-        let handles: Vec<_> = (1..threads).map_while(spawn).collect();
-        shared.workers.get_or_init(|| handles.iter().map(|handle| handle.thread().clone()).collect());
-        Self { shared, handles, process }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Pool::run`].
-    unsafe fn run(&mut self, job: Job) {
-        let shared = &*self.shared;
-        // SAFETY: the last launch left the gate shut with nobody inside, and `&mut self` excludes other callers.
-        unsafe { *shared.job.get() = Some(job) };
-        job.schedule.deal(&shared.shares);
-        shared.gate.store(Gate(shared.gate.load(Relaxed)).reopened(job.schedule.threads()).0, Release);
-        // SAFETY: by this function's contract.
-        unsafe { shared.work(job, 0) };
-
-        shared.gate.fetch_and(!Gate::ADMITS, Relaxed);
-        let is_empty = || Gate(shared.gate.load(Acquire)).inside() == 0;
-        if !spin_until(is_empty) {
-            let mut sleeps = shared.caller_sleeps();
-            *sleeps = true;
-            *shared.emptied.wait_while(sleeps, |_| !is_empty()).unwrap_or_else(PoisonError::into_inner) = false;
-        }
-    }
-}
-
-impl Drop for Crew {
-    fn drop(&mut self) {
-        let handles = mem::take(&mut self.handles);
-        if !self.process.is_current() {
-            // These threads belong to the parent process, and can be neither joined nor detached here.
-            return mem::forget(handles);
-        }
-        self.shared.dismissed.store(true, Release);
-        handles.iter().for_each(|handle| handle.thread().unpark());
-        // Workers run no code that can panic, so there is no error to report.
-        handles.into_iter().for_each(|handle| drop(handle.join()));
-    }
-}
-
-impl Shared {
-    /// The life of a worker.
-    fn serve(&self, thread: usize) {
-        let mut last_job = 0;
-        while !self.dismissed.load(Acquire) {
-            let is_new = |gate: Gate| gate.admits(thread) && gate.job() != last_job;
-            let is_wanted = || is_new(Gate(self.gate.load(Relaxed))) || self.dismissed.load(Relaxed);
-            if !spin_until(is_wanted) {
-                // Whatever wakes us, spin again: even if we are too late for this job, the next is probably near.
-                thread::park();
+        let State { shares, crew } = &mut *state;
+        shares.resize_with(MAX_JOBS * self.threads, Share::default);
+        let (shares, threads) =
+            (shares.chunks(self.threads), jobs.iter().map(|job| job.schedule.threads()).fold(1, usize::max));
+        jobs.iter().zip(shares.clone()).for_each(|(job, shares)| job.schedule.deal(shares));
+        let work = |thread: usize| {
+            for (job, shares) in jobs.iter().zip(shares.clone()).filter(|(job, _)| thread < job.schedule.threads()) {
+                // SAFETY: the schedule hands out each unit once, which is what this function was promised is sound.
+                job.schedule
+                    .work(shares, thread, |units| unsafe { job.function.run(job.args, units.start, units.end) });
             }
-            let enter = |gate| is_new(Gate(gate)).then_some(gate + 1);
-            let Ok(gate) = self.gate.fetch_update(Acquire, Relaxed, enter) else { continue };
-            last_job = Gate(gate).job();
-            // SAFETY: we are inside the gate, so the job is not being written, and its launch has not returned.
-            unsafe { (*self.job.get()).into_iter().for_each(|job| self.work(job, thread)) };
-
-            let gate = Gate(self.gate.fetch_sub(1, Release) - 1);
-            if gate.inside() == 0 && !gate.admits(0) && *self.caller_sleeps() {
-                self.emptied.notify_one();
+        };
+        match &self.lender {
+            Some(Lender(run)) => {
+                run(threads, &work);
+                work(0);
             }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// `job` must be the one in progress, and stay so until this returns.
-    unsafe fn work(&self, Job { function, args, schedule }: Job, thread: usize) {
-        let workers = self.workers.get().into_iter().flatten().take(schedule.threads() - 1);
-        // Unparking a thread that is awake makes no system call.
-        workers.skip(thread * FAN_OUT).take(FAN_OUT).for_each(Thread::unpark);
-        // SAFETY: the schedule hands out each unit once, which is what `Pool::run` was promised is sound.
-        schedule.work(&self.shares, thread, |units| unsafe { function.run(args, units.start, units.end) });
-    }
-
-    fn caller_sleeps(&self) -> MutexGuard<'_, bool> {
-        self.caller_sleeps.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Returns whether `is_ready` came true within [`SPIN`].
-fn spin_until(is_ready: impl Fn() -> bool) -> bool {
-    let mut started = None;
-    loop {
-        for _ in 0..32 {
-            if is_ready() {
-                return true;
+            None => {
+                crew.take_if(|crew| !crew.is_here());
+                crew.get_or_insert_with(|| Crew::start(self.threads, self.calls.clone())).run(threads, &work);
             }
-            hint::spin_loop();
-        }
-        if started.get_or_insert_with(Instant::now).elapsed() > SPIN {
-            return false;
         }
     }
 }

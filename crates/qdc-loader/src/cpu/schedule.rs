@@ -86,6 +86,10 @@ impl Schedule {
         self.threads
     }
 
+    pub(super) fn units(&self) -> u64 {
+        self.units
+    }
+
     pub(super) fn deal(&self, shares: &[Share]) {
         let blocks = self.units.div_ceil(self.units_per_block);
         // Rounding up favours the first thread, which starts first.

@@ -113,7 +113,7 @@ mod tests {
                 returns: Returns::Nothing,
             },
             structs: Default::default(),
-            plan: Plan { steps: vec![Step::Launch { task, args: vec![] }], ..Plan::default() },
+            plan: Plan { steps: vec![Step::Launch { task, args: vec![], footprint: None }], ..Plan::default() },
         };
         let task = Task { symbol: "t".into(), source: "".into(), kind: TaskKind::Serial, size: None };
         let index = Index { entries: vec![entry(0), entry(1)], tasks: vec![task; 2], ..Index::default() };

@@ -65,8 +65,8 @@ impl HostArrays {
         Ok(arrays)
     }
 
-    pub(super) fn address(&self, param: usize) -> Option<Address> {
-        *self.addresses.get(param)?
+    pub(super) fn addresses(&self) -> &[Option<Address>] {
+        &self.addresses
     }
 
     /// # Safety

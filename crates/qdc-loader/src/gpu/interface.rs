@@ -68,7 +68,7 @@ impl BlockLimits {
 }
 
 /// No size is zero, and every range lies within one allocation. The caller waits with [`sync`](Self::sync) before it
-/// frees memory, and before it drops a [`Code`] or a [`Kernel`].
+/// frees memory, and before it drops a [`Code`], a [`Kernel`] or a [`Graph`].
 pub(crate) trait Device: Send + Sync {
     /// The contents are unspecified. [`Error::OutOfMemory`] says only why the memory was refused.
     fn allocate(&self, size: u64) -> Result<Address, Error>;
@@ -91,6 +91,11 @@ pub(crate) trait Device: Send + Sync {
     fn load(self: Arc<Self>, target: &Target, code: &[u8]) -> Result<Arc<dyn Code>, Error>;
 
     fn limits(&self) -> LaunchLimits;
+
+    /// `None` if the driver has no graphs.
+    fn record(self: Arc<Self>, _commands: &[Command]) -> Option<Result<Box<dyn Graph>, Error>> {
+        None
+    }
 
     /// Has the device start on all that is queued, where that does not happen by itself.
     fn submit(&self) -> Result<(), Error>;
@@ -123,9 +128,14 @@ pub(crate) trait Marker: Send + Sync {
 pub(crate) struct LaunchLimits {
     /// A grid that keeps the device busy, and that it allows.
     pub(crate) blocks: u32,
-    /// A longer argument block is passed by its address.
-    pub(crate) inline_slots: usize,
+    /// A longer argument block is passed by its address, and with `None` every one is. The [`GRID_SLOTS`] ahead of it then
+    /// hold the number of blocks on each of three axes, as `u32`.
+    pub(crate) inline_slots: Option<usize>,
+    /// Whether a graph may hold loops.
+    pub(crate) loops: bool,
 }
+
+pub(crate) const GRID_SLOTS: usize = 2;
 
 /// One payload, on a device.
 pub(crate) trait Code: Send + Sync {
@@ -140,4 +150,38 @@ pub(crate) trait Kernel: Send + Sync {
     ///
     /// `slots` must be what the task expects, and the memory that they lead to must be valid for all that it does.
     unsafe fn launch(&self, blocks: u32, threads: u32, slots: &[Slot]) -> Result<(), Error>;
+
+    /// What the driver calls it, if that has graphs.
+    fn handle(&self) -> u64 {
+        0
+    }
+}
+
+/// One part of a graph.
+#[allow(dead_code, reason = "whether it is read depends on the drivers that are built")]
+pub(crate) struct Command<'a> {
+    /// Otherwise it may run at the same time as the one before, and waits only for what that does.
+    pub(crate) waits: bool,
+    pub(crate) action: Action<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Action<'a> {
+    /// As for [`Kernel::launch`].
+    Launch { kernel: &'a dyn Kernel, blocks: u32, threads: u32, slots: &'a [Slot] },
+    /// Starts a loop.
+    Do,
+    /// Ends it, unless the byte at this address is other than zero.
+    While(Address),
+}
+
+/// Commands that a driver has recorded, and can queue as one.
+pub(crate) trait Graph: Send {
+    /// Gives the command at `position` another grid and other slots, or another flag, from the next launch on.
+    fn update(&mut self, position: usize, action: Action) -> Result<(), Error>;
+
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`], for each of its launches.
+    unsafe fn launch(&self) -> Result<(), Error>;
 }

@@ -3,16 +3,20 @@
 //! Invariant: nothing here knows an API. A driver supplies only the traits of [`interface`].
 
 mod allocation;
+mod batch;
+mod call;
 mod coverage;
 mod host_arrays;
 mod interface;
 mod pool;
 mod program;
+mod recording;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::{Arch, Error};
 pub(crate) use allocation::Allocation;
+pub(crate) use batch::Batch;
 pub(crate) use coverage::Coverage;
 pub(crate) use interface::*;
 use pool::Pool;

@@ -3,21 +3,28 @@
 //! Invariant: all of an entry's kernels are compiled before its first is queued, so an entry that the driver cannot
 //! compile has no effect.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use qdc_bundle::abi::Slot;
 use qdc_bundle::{Bundle, Entry, Task};
 
+use super::batch::Shape;
+use super::call::Call;
 use super::host_arrays::HostArrays;
-use super::{Allocation, Code, Coverage, Gpu, Kernel};
+use super::recording::Recording;
+use super::{Allocation, Batch, Code, Coverage, Gpu, Kernel, lock};
 use crate::module::Instance;
-use crate::plan::{self, Machine};
+use crate::plan::{self, Arguments, Workspace};
 use crate::stacks::Stacks;
-use crate::value::as_bytes;
 use crate::{Arg, Error, Results};
 
+/// Past this many sequences of launches, they are all forgotten.
+const MAX_RECORDINGS: usize = 1024;
+
 pub(crate) struct Program {
+    /// They are dropped ahead of the kernels that they name.
+    recordings: Mutex<HashMap<Box<[Shape]>, Recording>>,
+    pub(super) uses_graphs: bool,
     tasks: Vec<LazyTask>,
     /// For each entry, why it cannot be called.
     refusals: Vec<Option<String>>,
@@ -37,6 +44,7 @@ impl Program {
         gpu: Arc<Gpu>,
         bundle: &Bundle,
         Coverage { payloads, refusals, variants }: Coverage,
+        uses_graphs: bool,
     ) -> Result<Self, Error> {
         let load = |position: usize| {
             let payload = &bundle.payloads()[position];
@@ -49,7 +57,7 @@ impl Program {
             code: position.map(|position| loaded[&position].clone()),
             kernel: OnceLock::new(),
         });
-        Ok(Self { tasks: tasks.collect(), refusals, variants, gpu })
+        Ok(Self { recordings: Mutex::default(), uses_graphs, tasks: tasks.collect(), refusals, variants, gpu })
     }
 
     #[inline]
@@ -68,7 +76,7 @@ impl Program {
         instance: &'a Instance,
         position: usize,
         args: &[Arg],
-        stacks: &mut Stacks,
+        (Workspace { plan: memory, scratch: scratch_copy, batch, .. }, stacks): (&mut Workspace, &mut Stacks),
     ) -> Result<Results<'a>, Error> {
         if let Some(refusal) = &self.refusals[position] {
             return Err(Error::Unsupported(format!(
@@ -77,89 +85,54 @@ impl Program {
                 self.gpu.name
             )));
         }
-        let entry @ Entry { signature, plan, .. } =
-            self.variants[position].as_ref().unwrap_or(&instance.entries[position]);
-        plan.tasks().try_for_each(|task| self.tasks[task].kernel().map(drop))?;
-        let scratch = self.temporary(plan.scratch_bytes as usize, &signature.name)?;
+        let entry @ Entry { plan, .. } = self.variants[position].as_ref().unwrap_or(&instance.entries[position]);
+        plan.tasks().try_for_each(|task| self.tasks[task].compile())?;
+        let scratch = self.allocate(plan.scratch_bytes as usize)?;
         // SAFETY: by this function's contract.
         let host_arrays = unsafe { HostArrays::upload(&self.gpu, entry, args)? };
 
-        let scratch_copy = Vec::new();
-        let mut call =
-            Call { program: self, args, host_arrays, scratch, scratch_size: plan.scratch_bytes, scratch_copy };
+        scratch_copy.clear();
+        let arguments = Arguments { args, copies: host_arrays.addresses(), scratch: scratch.address() };
+        let mut call = Call { program: self, batch, scratch: &scratch, scratch_size: plan.scratch_bytes, scratch_copy };
         // SAFETY: by this function's contract.
-        let outcome = unsafe { plan::run(instance, entry, args, stacks, &mut call) };
+        let outcome = unsafe { plan::run(instance, entry, arguments, (memory, stacks), &mut call) };
         // A failure leaves host arrays as far on as it does on the CPU.
         if matches!(outcome, Ok(_) | Err(Error::Failed { .. })) {
             self.gpu.device.submit()?;
             // SAFETY: by this function's contract.
-            unsafe { call.host_arrays.download()? };
+            unsafe { host_arrays.download()? };
         }
         outcome
     }
 
+    /// Queues a batch.
+    ///
     /// # Safety
     ///
-    /// As for [`Kernel::launch`].
-    unsafe fn launch(&self, lazy: &LazyTask, block: &[Slot]) -> Result<(), Error> {
-        let (task, kernel, limits) = (&lazy.task, lazy.kernel()?, self.gpu.device.limits());
-        let (blocks, threads) = (task.blocks(block, limits.blocks), task.kind.block_threads());
-        if block.len() <= limits.inline_slots {
-            // SAFETY: by this function's contract.
-            return unsafe { kernel.launch(blocks, threads, block) };
+    /// As for [`Kernel::launch`], for each of its launches.
+    pub(super) unsafe fn play(&self, batch: &mut Batch) -> Result<(), Error> {
+        let (mut recordings, (shapes, blocks)) = (lock(&self.recordings), batch.sorted());
+        if !recordings.contains_key(shapes) {
+            if recordings.len() == MAX_RECORDINGS {
+                self.gpu.device.sync()?;
+                recordings.clear();
+            }
+            recordings.insert(shapes.into(), Recording::new(self, shapes, blocks.clone().map(<[_]>::len))?);
         }
-        let copy = self.temporary(size_of_val(block), &task.symbol)?;
-        copy.write(0, as_bytes(block))?;
-        // SAFETY: as above. By the ABI, a task with so many slots expects their address.
-        unsafe { kernel.launch(blocks, threads, &[copy.address()]) }
-    }
-
-    fn temporary(&self, size: usize, user: &str) -> Result<Allocation, Error> {
-        self.gpu.allocate(size).map_err(|error| error.while_allocating(size, format_args!("a launch of `{user}`")))
-    }
-}
-
-struct Call<'a, 'arg> {
-    program: &'a Program,
-    args: &'a [Arg<'arg>],
-    host_arrays: HostArrays,
-    scratch: Allocation,
-    scratch_size: u32,
-    /// Empty unless it is up to date. A kernel's results then cost one wait, however many they are.
-    scratch_copy: Vec<u8>,
-}
-
-impl Machine for Call<'_, '_> {
-    fn array_address(&self, param: usize) -> Slot {
-        self.host_arrays.address(param).unwrap_or_else(|| self.args[param].address())
-    }
-
-    fn scratch_address(&self) -> Slot {
-        self.scratch.address()
-    }
-
-    unsafe fn launch(&mut self, task: usize, block: &[Slot]) -> Result<(), Error> {
-        self.scratch_copy.clear();
         // SAFETY: the contract is the same.
-        unsafe { self.program.launch(&self.program.tasks[task], block) }
+        unsafe { recordings.get_mut(shapes).expect("it has been made").play(self, blocks) }
     }
 
-    unsafe fn read(&mut self, address: Slot, target: &mut [u8]) -> Result<(), Error> {
-        let offset = address.wrapping_sub(self.scratch.address());
-        if offset >= self.scratch_size.into() {
-            return self.program.gpu.device.download(address, target);
-        }
-        if self.scratch_copy.is_empty() {
-            self.scratch_copy.resize(self.scratch_size as usize, 0);
-            self.scratch.read(0, &mut self.scratch_copy)?;
-        }
-        target.copy_from_slice(&self.scratch_copy[offset as usize..][..target.len()]);
-        Ok(())
+    pub(super) fn task(&self, task: usize) -> &Task {
+        &self.tasks[task].task
     }
 
-    unsafe fn write(&mut self, address: Slot, source: &[u8]) -> Result<(), Error> {
-        self.scratch_copy.clear();
-        self.program.gpu.device.upload(address, source)
+    pub(super) fn kernel(&self, task: usize) -> &dyn Kernel {
+        &**self.tasks[task].kernel.get().expect("a call compiles its tasks first")
+    }
+
+    pub(super) fn allocate(&self, size: usize) -> Result<Allocation, Error> {
+        self.gpu.allocate(size).map_err(|error| error.while_allocating(size, "a launch"))
     }
 }
 
@@ -171,9 +144,9 @@ impl Drop for Program {
 }
 
 impl LazyTask {
-    fn kernel(&self) -> Result<&dyn Kernel, Error> {
-        if let Some(kernel) = self.kernel.get() {
-            return Ok(&**kernel);
+    fn compile(&self) -> Result<(), Error> {
+        if self.kernel.get().is_some() {
+            return Ok(());
         }
         let Task { symbol, source, .. } = &self.task;
         let code = self.code.clone().expect("an entry is refused unless its tasks have code");
@@ -181,6 +154,7 @@ impl LazyTask {
             Error::Device(why) => Error::Device(format!("cannot compile task `{symbol}` ({source}): {why}")),
             other => other,
         })?;
-        Ok(&**self.kernel.get_or_init(|| kernel))
+        self.kernel.get_or_init(|| kernel);
+        Ok(())
     }
 }

@@ -30,7 +30,7 @@ fn compile(source: &str, triple: &str) -> Vec<u8> {
 fn link(object: Vec<u8>, system: System) -> Result<Module, Error> {
     let mut builder = Builder::new();
     builder.index.tasks.push(Task { symbol: "task".into(), source: String::new(), kind: TaskKind::Serial, size: None });
-    let launch = Step::Launch { task: 0, args: vec![Operand::Address { param: 0 }] };
+    let launch = Step::Launch { task: 0, args: vec![Operand::Address { param: 0 }], footprint: None };
     builder.entry("entry", vec![array("out", U64.into(), 1, true)], Returns::Nothing, steps(vec![launch]));
     let target = Target::Cpu { triple: triple_for(system), level: BASELINE };
     load(&write(&builder.index, &[(target, object)]), &Options::new().cpu_system(system).cpu_level(BASELINE))

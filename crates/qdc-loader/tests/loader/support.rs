@@ -34,7 +34,7 @@ impl Builder {
         self.forward(&abi::run_symbol(&symbol, BASELINE), run as usize);
         self.forward(&abi::count_symbol(&symbol, BASELINE), count as *const () as usize);
         self.index.tasks.push(Task { symbol, source: "test.py:1".into(), kind, size: None });
-        Step::Launch { task, args }
+        Step::Launch { task, args, footprint: None }
     }
 
     pub fn entry(&mut self, name: &str, params: Vec<Param>, returns: Returns, plan: Plan) {

@@ -145,7 +145,7 @@ impl<B: Backend> Device for Metal<B> {
     }
 
     fn limits(&self) -> LaunchLimits {
-        LaunchLimits { blocks: self.blocks, inline_slots: usize::MAX }
+        LaunchLimits { blocks: self.blocks, inline_slots: Some(usize::MAX), loops: false }
     }
 
     fn submit(&self) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use qdc_bundle::Target;
 
 use super::api::{Api, Handle, Library, Vendor, functions, output};
+use super::graph::Loops;
 use super::{Attributes, Context, Description};
 use crate::Error;
 use crate::drivers::Adapters;
@@ -21,6 +22,8 @@ const ATTRIBUTES: Attributes = Attributes {
 
 /// Major and minor.
 type Version = (u32, u32);
+/// The first release whose graphs have conditional nodes.
+const LOOPS_SINCE: Version = (12, 4);
 
 functions!(ContextApi {
     retain_primary(context: &mut Handle, device: c_int) = "cuDevicePrimaryCtxRetain";
@@ -80,7 +83,8 @@ impl Adapter for Cuda {
         // SAFETY: the device came from this driver.
         let retain = || output(|context| unsafe { api.retain_primary(context, device) });
         let handle = handles.context.map_or_else(retain, Ok)?;
-        let context = CudaContext { api, handle, primary_of: handles.context.is_none().then_some(device) };
+        let loops = Loops::find(api.library, handle).filter(|_| self.driver >= LOOPS_SINCE);
+        let context = CudaContext { api, loops, handle, primary_of: handles.context.is_none().then_some(device) };
         // SAFETY: a context is current.
         let owner = context.enter(|| output(|device| unsafe { context.api.current_device(device) }))?;
         if owner != device {
@@ -102,6 +106,7 @@ fn oldest_driver(ptx: u32) -> Version {
 
 struct CudaContext {
     api: ContextApi,
+    loops: Option<Loops>,
     handle: Handle,
     /// The device to release it to, unless it is the caller's own.
     primary_of: Option<c_int>,
@@ -115,6 +120,10 @@ impl Context for CudaContext {
         // SAFETY: it is on top of this thread's stack.
         let popped = unsafe { self.api.pop(&mut 0) };
         outcome.and_then(|value| popped.map(|()| value))
+    }
+
+    fn loops(&self) -> Option<&Loops> {
+        self.loops.as_ref()
     }
 }
 

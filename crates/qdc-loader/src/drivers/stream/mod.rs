@@ -6,6 +6,7 @@
 mod api;
 #[cfg(feature = "cuda")]
 pub(super) mod cuda;
+mod graph;
 #[cfg(feature = "amdgpu")]
 pub(super) mod hip;
 mod native;
@@ -18,8 +19,9 @@ use qdc_bundle::abi::{MAX_PARAMETER_SLOTS, Slot};
 use qdc_bundle::{Target, Task};
 
 use crate::Error;
-use crate::gpu::{Address, Class, Code, Device, Kernel, LaunchLimits, NativeStream};
-use api::{Api, Handle, output, text};
+use crate::gpu::{Address, Class, Code, Command, Device, Graph, Kernel, LaunchLimits, NativeStream};
+use api::{Api, Handle, Vendor, output, text};
+use graph::{GraphApi, Loops};
 
 /// Twice what a multiprocessor holds at once, which evens out blocks of unequal length.
 const BLOCKS_PER_PROCESSOR: u32 = 32;
@@ -27,6 +29,11 @@ const BLOCKS_PER_PROCESSOR: u32 = 32;
 /// How a vendor makes one device current.
 trait Context: Send + Sync + 'static {
     fn enter<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error>;
+
+    /// What makes a loop in a graph, if the driver has that.
+    fn loops(&self) -> Option<&Loops> {
+        None
+    }
 }
 
 /// What both APIs say of a device.
@@ -78,12 +85,14 @@ impl Description {
         let create = || context.enter(|| output(|stream| unsafe { self.api.stream_create(stream, 0) }));
         let handle = callers.map_or_else(create, Ok)?;
         let blocks = self.processors.max(1) * BLOCKS_PER_PROCESSOR;
-        Ok(Arc::new(Stream { api: self.api.clone(), context, handle, is_ours: callers.is_none(), blocks }))
+        let graphs = GraphApi::find(self.api.library).ok();
+        Ok(Arc::new(Stream { api: self.api.clone(), graphs, context, handle, is_ours: callers.is_none(), blocks }))
     }
 }
 
 struct Stream<C: Context> {
     api: Arc<Api>,
+    graphs: Option<GraphApi>,
     context: C,
     handle: Handle,
     is_ours: bool,
@@ -130,15 +139,16 @@ impl<C: Context> Device for Stream<C> {
     }
 
     fn load(self: Arc<Self>, _: &Target, code: &[u8]) -> Result<Arc<dyn Code>, Error> {
-        // PTX has to end with a NUL, and a code object may.
-        let image = [code, &[0]].concat();
-        // SAFETY: the bundle is trusted to hold what its target says.
-        let handle = self.call(|api, _| output(|module| unsafe { api.module_load(module, image.as_ptr()) }))?;
-        Ok(Arc::new(Module { stream: self, handle, _image: image }))
+        Ok(Module::load(self, code)?)
     }
 
     fn limits(&self) -> LaunchLimits {
-        LaunchLimits { blocks: self.blocks, inline_slots: MAX_PARAMETER_SLOTS }
+        let loops = self.graphs.is_some() && self.context.loops().is_some();
+        LaunchLimits { blocks: self.blocks, inline_slots: Some(MAX_PARAMETER_SLOTS), loops }
+    }
+
+    fn record(self: Arc<Self>, commands: &[Command]) -> Option<Result<Box<dyn Graph>, Error>> {
+        self.graphs.is_some().then(|| graph::record(self, commands))
     }
 
     fn submit(&self) -> Result<(), Error> {
@@ -171,13 +181,27 @@ struct Module<C: Context> {
     _image: Vec<u8>,
 }
 
-impl<C: Context> Code for Module<C> {
-    fn kernel(self: Arc<Self>, task: &Task) -> Result<Box<dyn Kernel>, Error> {
-        let name = CString::new(&*task.symbol).map_err(|fault| Error::InvalidPayload(fault.to_string()))?;
+impl<C: Context> Module<C> {
+    fn load(stream: Arc<Stream<C>>, code: &[u8]) -> Result<Arc<Self>, Error> {
+        // PTX has to end with a NUL, and a code object may.
+        let image = [code, &[0]].concat();
+        // SAFETY: the bundle is trusted to hold what its target says.
+        let handle = stream.call(|api, _| output(|module| unsafe { api.module_load(module, image.as_ptr()) }))?;
+        Ok(Arc::new(Self { stream, handle, _image: image }))
+    }
+
+    fn function(self: Arc<Self>, name: &str) -> Result<Function<C>, Error> {
+        let name = CString::new(name).map_err(|fault| Error::InvalidPayload(fault.to_string()))?;
         // SAFETY: the module is loaded.
         let handle =
             self.stream.call(|api, _| output(|it| unsafe { api.module_function(it, self.handle, name.as_ptr()) }))?;
-        Ok(Box::new(Function { module: self, handle }))
+        Ok(Function { module: self, handle })
+    }
+}
+
+impl<C: Context> Code for Module<C> {
+    fn kernel(self: Arc<Self>, task: &Task) -> Result<Box<dyn Kernel>, Error> {
+        Ok(Box::new(self.function(&task.symbol)?))
     }
 }
 
@@ -196,14 +220,22 @@ struct Function<C: Context> {
 impl<C: Context> Kernel for Function<C> {
     unsafe fn launch(&self, blocks: u32, threads: u32, slots: &[Slot]) -> Result<(), Error> {
         self.module.stream.call(|api, stream| {
-            // The slots are already laid out as parameters, so they go as one buffer, which the driver copies.
-            let key = ptr::without_provenance_mut::<c_void>;
-            let (buffer_key, size_key, end) = (key(1), key(2), key(api.library.vendor.pick(0, 3)));
-            let mut size = size_of_val(slots);
-            let mut extra = [buffer_key, slots.as_ptr().cast_mut().cast(), size_key, (&raw mut size).cast(), end];
-            let extra = if slots.is_empty() { ptr::null_mut() } else { extra.as_mut_ptr() };
             // SAFETY: by this function's contract.
-            unsafe { api.launch(self.handle, blocks, 1, 1, threads, 1, 1, 0, stream, ptr::null_mut(), extra) }
+            with_extra(api.library.vendor, slots, |extra| unsafe {
+                api.launch(self.handle, blocks, 1, 1, threads, 1, 1, 0, stream, ptr::null_mut(), extra)
+            })
         })
     }
+
+    fn handle(&self) -> u64 {
+        self.handle as u64
+    }
+}
+
+/// The slots are already laid out as parameters, so they go as one buffer, which the driver copies.
+fn with_extra<T>(vendor: Vendor, slots: &[Slot], call: impl FnOnce(*mut *mut c_void) -> T) -> T {
+    let key = ptr::without_provenance_mut::<c_void>;
+    let (buffer_key, size_key, end, mut size) = (key(1), key(2), key(vendor.pick(0, 3)), size_of_val(slots));
+    let mut extra = [buffer_key, slots.as_ptr().cast_mut().cast(), size_key, (&raw mut size).cast(), end];
+    call(if slots.is_empty() { ptr::null_mut() } else { extra.as_mut_ptr() })
 }

@@ -47,7 +47,8 @@ impl Buffer {
         let (device, abilities) = (&context.device, &context.abilities);
         within(size, abilities.max_allocation_bytes, "bytes in one allocation (maxMemoryAllocationSize)")?;
         let count = Count::take(context)?;
-        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let transfers = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::INDIRECT_BUFFER | transfers;
         // SAFETY: the size is within the limit.
         let handle = unsafe { device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None) };
         let handle = context.own(handle.map_err(failed("vkCreateBuffer"))?, ash::Device::destroy_buffer);

@@ -4,6 +4,7 @@
 
 pub(super) mod buffer;
 pub(super) mod context;
+mod graph;
 pub(super) mod physical;
 pub(super) mod pipeline;
 pub(super) mod queue;
@@ -11,14 +12,16 @@ pub(super) mod queue;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use ash::vk;
-use qdc_bundle::abi::{MAX_PUSHED_SLOTS, Slot};
+use ash::vk::{self, Handle};
+use qdc_bundle::abi::Slot;
 use qdc_bundle::{Feature, Target, Task};
 
 use super::Adapters;
 use crate::Error;
 use crate::error::list;
-use crate::gpu::{Adapter, Address, BlockLimits, Class, Code, Device, Handles, Kernel, LaunchLimits, lock};
+use crate::gpu::{
+    Adapter, Address, BlockLimits, Class, Code, Command, Device, Graph, Handles, Kernel, LaunchLimits, lock,
+};
 use crate::value::as_bytes;
 use buffer::Buffer;
 use context::{Context, Owned};
@@ -63,7 +66,7 @@ impl Adapter for Physical {
     fn open(&self, _: Handles) -> Result<Arc<dyn Device>, Error> {
         let context = Context::open(self)?;
         let pushed = vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE);
-        let pushed = [pushed.size(size_of::<[Slot; MAX_PUSHED_SLOTS]>() as u32)];
+        let pushed = [pushed.size(size_of::<Address>() as u32)];
         let layout =
             pipeline::layout(&context, &vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed))?;
         let state = Mutex::new(State { queue: Queue::new(&context)?, buffers: BTreeMap::new() });
@@ -130,7 +133,11 @@ impl Device for Vulkan {
     }
 
     fn limits(&self) -> LaunchLimits {
-        LaunchLimits { blocks: self.context.abilities.blocks, inline_slots: MAX_PUSHED_SLOTS }
+        LaunchLimits { blocks: self.context.abilities.blocks, inline_slots: None, loops: false }
+    }
+
+    fn record(self: Arc<Self>, commands: &[Command]) -> Option<Result<Box<dyn Graph>, Error>> {
+        Some(graph::record(self, commands))
     }
 
     fn submit(&self) -> Result<(), Error> {
@@ -164,14 +171,28 @@ struct Pipeline {
 
 impl Kernel for Pipeline {
     unsafe fn launch(&self, blocks: u32, _: u32, slots: &[Slot]) -> Result<(), Error> {
-        let (layout, stage) = (*self.device.layout, vk::ShaderStageFlags::COMPUTE);
-        // SAFETY: the slots fit the layout, and the grid the device. Our caller vouches for what the kernel does.
+        // SAFETY: the grid fits the device. Our caller vouches for what the kernel does.
         lock(&self.device.state).queue.record(|device, commands| unsafe {
-            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, *self.handle);
-            if !slots.is_empty() {
-                device.cmd_push_constants(commands, layout, stage, 0, as_bytes(slots));
-            }
+            self.device.bind(commands, *self.handle, slots);
             device.cmd_dispatch(commands, blocks, 1, 1);
         })
+    }
+
+    fn handle(&self) -> u64 {
+        self.handle.as_raw()
+    }
+}
+
+impl Vulkan {
+    /// # Safety
+    ///
+    /// `commands` must be recording, `pipeline` one of this device's, and `block` the address of an argument block.
+    unsafe fn bind(&self, commands: vk::CommandBuffer, pipeline: vk::Pipeline, block: &[Slot]) {
+        let device = &self.context.device;
+        // SAFETY: by this function's contract.
+        unsafe {
+            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+            device.cmd_push_constants(commands, *self.layout, vk::ShaderStageFlags::COMPUTE, 0, as_bytes(block));
+        }
     }
 }

@@ -59,19 +59,15 @@ impl Queue {
         Ok(Self { context: context.clone(), handle, batches, current: 0, staging, mapping, staged: 0 })
     }
 
-    /// Adds the one transfer or dispatch that `command` records.
+    /// Adds the one transfer, dispatch or graph that `command` records.
     pub(in crate::drivers) fn record(
         &mut self,
         command: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<(), Error> {
         let commands = self.batches[self.current].begin()?;
         command(&self.context.device, commands);
-        let (work, writes) = (Stage::COMPUTE_SHADER | Stage::TRANSFER, Access::SHADER_WRITE | Access::TRANSFER_WRITE);
-        let reads = Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
-        let barrier = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
-        let (device, flags) = (&self.context.device, vk::DependencyFlags::empty());
         // SAFETY: the buffer is recording.
-        unsafe { device.cmd_pipeline_barrier(commands, work, work | Stage::HOST, flags, &barrier, &[], &[]) };
+        unsafe { barrier(&self.context.device, commands) };
         Ok(())
     }
 
@@ -159,19 +155,43 @@ impl Drop for Queue {
     }
 }
 
+/// Makes later commands, and the host, wait for the earlier ones and see what they wrote.
+///
+/// # Safety
+///
+/// `commands` must be recording.
+pub(super) unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer) {
+    let work = Stage::DRAW_INDIRECT | Stage::COMPUTE_SHADER | Stage::TRANSFER;
+    let writes = Access::SHADER_WRITE | Access::TRANSFER_WRITE;
+    let reads = Access::INDIRECT_COMMAND_READ | Access::SHADER_READ | Access::TRANSFER_READ | Access::HOST_READ;
+    let barrier = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(reads | writes)];
+    // SAFETY: by this function's contract.
+    unsafe { device.cmd_pipeline_barrier(commands, work, work | Stage::HOST, Default::default(), &barrier, &[], &[]) };
+}
+
+/// A command buffer, and the pool that holds it alone.
+pub(super) fn command_buffer(
+    context: &Arc<Context>,
+    level: vk::CommandBufferLevel,
+) -> Result<(Owned<vk::CommandPool>, vk::CommandBuffer), Error> {
+    let device = &context.device;
+    let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.abilities.queue_family);
+    // SAFETY: the family is the queue's, and the pool is new.
+    unsafe {
+        let pool = device.create_command_pool(&info, None).map_err(failed("vkCreateCommandPool"))?;
+        let pool = context.own(pool, ash::Device::destroy_command_pool);
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).level(level).command_buffer_count(1);
+        Ok((pool, device.allocate_command_buffers(&info).map_err(failed("vkAllocateCommandBuffers"))?[0]))
+    }
+}
+
 impl Batch {
     fn new(context: &Arc<Context>) -> Result<Self, Error> {
-        let device = &context.device;
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(context.abilities.queue_family);
-        // SAFETY: the family is the queue's, and the pool is new.
-        unsafe {
-            let pool = device.create_command_pool(&info, None).map_err(failed("vkCreateCommandPool"))?;
-            let pool = context.own(pool, ash::Device::destroy_command_pool);
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(*pool).command_buffer_count(1);
-            let commands = device.allocate_command_buffers(&info).map_err(failed("vkAllocateCommandBuffers"))?[0];
-            let fence = device.create_fence(&vk::FenceCreateInfo::default(), None).map_err(failed("vkCreateFence"))?;
-            Ok(Self { pool, commands, finished: context.own(fence, ash::Device::destroy_fence), state: State::Idle })
-        }
+        let (pool, commands) = command_buffer(context, vk::CommandBufferLevel::PRIMARY)?;
+        // SAFETY: a fence needs nothing.
+        let fence = unsafe { context.device.create_fence(&vk::FenceCreateInfo::default(), None) };
+        let finished = context.own(fence.map_err(failed("vkCreateFence"))?, ash::Device::destroy_fence);
+        Ok(Self { pool, commands, finished, state: State::Idle })
     }
 
     /// Starts recording, unless it already has.

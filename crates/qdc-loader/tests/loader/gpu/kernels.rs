@@ -58,7 +58,7 @@ pub fn builder() -> Builder {
     builder.index.tasks[0].size = Some(vec![Length { slot: Some(0), constant: 0 }]);
     let params = vec![input(), array("y", int(), 1, true), array("unused", int(), 1, false)];
     builder.entry("add", params, Returns::Nothing, steps(vec![add]));
-    let add = qdc_bundle::Step::Launch { task: 0, args: vec![length, x, Operand::Field { field: 0 }] };
+    let add = qdc_bundle::Step::Launch { task: 0, args: vec![length, x, Operand::Field { field: 0 }], footprint: None };
     builder.entry("add_to_counts", vec![input()], Returns::Nothing, steps(vec![add]));
 
     let total = builder.launch(TaskKind::Serial, nothing, vec![length, x, result]);

@@ -1,15 +1,17 @@
-//! Turns a kernel that only launches tasks, or a routine that calls such kernels, into a launch plan.
+//! Turns a kernel or a routine that only launches tasks into a launch plan.
 //!
 //! Invariant: each value that the host computes has a register of its own, so the address of a temporary stays in one
-//! for as long as it can be used. Kernels share scratch memory, as a call reads their results before the next starts.
+//! for as long as it can be used. Locals share scratch memory only if one is dead before the other is declared.
+
+mod launch;
 
 use itertools::Itertools;
 use qdc_bundle::{Log, Operand, Operation, Plan, Signature, Step};
 use rustc_hash::FxHashMap;
 
 use super::signature::origins;
-use crate::analysis::{Input, inputs};
-use crate::ir::{FuncId, Function, Inst, Module, Op, Region, Scalar, Size, Value};
+use crate::analysis::{Root, Roots};
+use crate::ir::{FieldId, FuncId, Function, Inst, Module, Op, Region, Scalar, Size, Value};
 
 const SCRATCH_ALIGNMENT: u32 = 8;
 const ALWAYS: Operand = Operand::Constant(0);
@@ -32,10 +34,12 @@ pub fn of(whole: Whole, entry: FuncId, signature: &Signature) -> Plan {
         },
         None => Operand::Value { param, component }.into(),
     };
-    let args = origins(signature).zip(&function.body.params).map(argument).collect();
-    let mut plan = Plan::default();
-    plan.results = Planner::call(whole, &mut plan, function, args);
-    plan
+    let params = &function.body.params;
+    let values = params.iter().copied().zip(origins(signature).zip(params).map(argument)).collect();
+    let (plan, roots) = (Plan::default(), Roots::of(function));
+    let mut planner = Planner { whole, plan, function, roots, values, scratch_bytes: 0 };
+    let results = planner.region(&function.body);
+    Plan { results, ..planner.plan }
 }
 
 /// A number, a pointer, or the address and extents of a buffer.
@@ -53,24 +57,44 @@ impl From<Operand> for Held {
 
 struct Planner<'a> {
     whole: Whole<'a>,
-    plan: &'a mut Plan,
+    plan: Plan,
     function: &'a Function,
+    roots: Roots,
     values: FxHashMap<Value, Held>,
+    /// How much is in use.
     scratch_bytes: u32,
 }
 
 impl Planner<'_> {
-    fn call(whole: Whole, plan: &mut Plan, function: &Function, args: Vec<Held>) -> Vec<Operand> {
-        let values = function.body.params.iter().copied().zip(args).collect();
-        Planner { whole, plan, function, values, scratch_bytes: 0 }.region(&function.body)
+    fn region(&mut self, region: &Region) -> Vec<Operand> {
+        self.insts(&region.insts);
+        self.slots(&region.yields)
     }
 
-    fn region(&mut self, region: &Region) -> Vec<Operand> {
-        for inst in &region.insts {
+    fn insts(&mut self, insts: &[Inst]) {
+        let mut last_uses = FxHashMap::default();
+        for (position, inst) in insts.iter().enumerate() {
+            inst.walk_uses(&mut |value| last_uses.extend(self.roots.get(value).map(|root| (root, position))));
+        }
+        let (outer, mut needed_until) = (self.scratch_bytes, 0);
+        for (position, inst) in insts.iter().enumerate() {
+            if inst.op == Op::Local {
+                needed_until = needed_until.max(*last_uses.get(&Root::Local(inst.results[0])).unwrap_or(&0));
+            }
             let results = self.inst(inst);
             self.values.extend(inst.results.iter().copied().zip(results));
+            if position >= needed_until {
+                self.scratch_bytes = outer;
+            }
         }
-        self.slots(&region.yields)
+    }
+
+    fn field(&self, field: FieldId) -> Held {
+        let shape = self.whole.module.fields[field].shape.iter().map(|&size| match size {
+            Size::Fixed(length) => Operand::Constant(length.into()),
+            Size::Formula(formula) => Operand::Formula { formula },
+        });
+        Held { slot: Operand::Field { field: field.as_u32() }, extents: shape.collect() }
     }
 
     fn slots(&self, values: &[Value]) -> Vec<Operand> {
@@ -82,13 +106,7 @@ impl Planner<'_> {
         let scalar_of = |value: &Value| self.function.types[*value].scalar();
         let (from, into) = (inst.operands.first().map(scalar_of), inst.results.first().map(scalar_of));
         let slots = match (inst.op, from, into) {
-            (Op::Field(field), ..) => {
-                let shape = self.whole.module.fields[field].shape.iter().map(|&size| match size {
-                    Size::Fixed(length) => Operand::Constant(length.into()),
-                    Size::Formula(formula) => Operand::Formula { formula },
-                });
-                return vec![Held { slot: Operand::Field { field: field.as_u32() }, extents: shape.collect() }];
-            }
+            (Op::Field(field), ..) => return vec![self.field(field)],
             (Op::View, ..) => return vec![Held { slot: args[0], extents: args[1..].to_vec() }],
             (Op::Const(constant), ..) => vec![Operand::Constant(constant.bits())],
             (Op::Formula(formula), ..) => vec![Operand::Formula { formula }],
@@ -107,11 +125,13 @@ impl Planner<'_> {
             (Op::Load, Some(scalar), _) => self.load(args[0], scalar, inst.results.len()),
             (Op::Store, Some(scalar), _) => self.store(args[0], scalar, &args[1..]),
             (Op::If, ..) => self.branch(args[0], inst.results.len(), |this, arm| this.region(&inst.regions[arm])),
+            (Op::Loop, ..) if let Some((body, flag)) = self.device_loop(inst) => self.leave_to_device(body, flag),
             (Op::Loop, ..) => self.repeat(&inst.regions[0], &args),
-            (Op::Call(kernel), ..) => {
-                let args = inst.operands.iter().map(|operand| self.values[operand].clone()).collect();
-                Self::call(self.whole, self.plan, &self.whole.module.functions[kernel], args)
+            (Op::Disjoint, ..) => vec![self.apart(&inst.operands)],
+            (Op::Pick(dispatcher), ..) => {
+                vec![self.define(|to| Step::Pick { dispatcher, geometry: args[0], compatible: args[1], to })]
             }
+            (Op::Picked, ..) => self.effect(Step::Picked),
             (Op::Launch(task), ..) => self.launch(task, &inst.operands),
             (Op::Say(message), ..) => self.effect(Step::Say { message, args }),
             (Op::Zero(field), ..) => self.effect(Step::Zero { field: field.as_u32() }),
@@ -166,7 +186,6 @@ impl Planner<'_> {
         }
     }
 
-    /// Only a kernel has locals left: those of a routine have all become values.
     fn scratch(&mut self, local: Value) -> Operand {
         let (local, offset) =
             (self.function.types[local].as_buffer().expect("a local is a buffer"), self.scratch_bytes);
@@ -205,19 +224,6 @@ impl Planner<'_> {
             let address = self.advance(first, Operand::Constant(step), scalar);
             self.plan.steps.push(Step::Store { address, scalar, value });
         }
-        Vec::new()
-    }
-
-    fn launch(&mut self, task: FuncId, operands: &[Value]) -> Vec<Operand> {
-        let operand = |input| match input {
-            Input::Number(arg) | Input::Address(arg) => self.values[&operands[arg]].slot,
-            Input::Extent(arg, axis) => self.values[&operands[arg]].extents[usize::from(axis)],
-            Input::Field(field) => Operand::Field { field: field.as_u32() },
-        };
-        let args = inputs(&self.whole.module.functions[task]).into_iter().map(operand).collect_vec();
-        let uses_log = self.whole.log.field.is_some_and(|field| args.contains(&Operand::Field { field }));
-        let task = self.whole.tasks.partition_point(|&id| id < task) as u32;
-        self.plan.steps.extend([Step::Launch { task, args }].into_iter().chain(uses_log.then_some(Step::Drain)));
         Vec::new()
     }
 
