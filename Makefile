@@ -9,7 +9,7 @@ QDC = $(RELEASE_QDC)
 # `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
 C_LIBRARY = $(RELEASE_C_LIBRARY)
 WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky rollout_grad \
-	tile_cholesky shared_cholesky
+	tile_cholesky shared_cholesky cg
 
 # Not every shell expands the `~` of `PREFIX=~/.local`.
 INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
@@ -102,6 +102,8 @@ lint: setup-rust setup-llvm .venv/test.installed
 
 bench: $(QDC) python
 	QDC=$(QDC) $(BIN)/python bench/compare.py $(WORKLOADS)
+	$(QDC) build bench/workloads/launch.qd.py -o target/launch.qdb --target cpu
+	cargo run --locked --release --package qdc-loader --example launch target/launch.qdb
 
 # What a machine with a GPU and Python needs to run the corpus and the benchmarks: see docs/devices.md.
 gpu-kit: $(QDC) wheel

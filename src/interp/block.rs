@@ -167,6 +167,10 @@ impl Team {
         for group in operands.chunk_by(|a, b| a.0 / width == b.0 / width) {
             let first = group[0].0 / width * width;
             let mut members = first..first + self.present(first, width);
+            if let (Some(_), Some(size), Some(lanes)) = (inst.op.group(), self.block.subgroup, group[0].1.last()) {
+                // On a grid, the threads past the end of the loop are there, and the op is told how many lanes count.
+                members.end = members.end.min(first - first % usize::from(size) + lanes.int() as usize);
+            }
             if let Some(missing) = members.find(|&member| group.get(member - first).is_none_or(|it| it.0 != member)) {
                 let (waiting, block) = (group[0].0, self.index);
                 let message = format!("in block {block}, thread {waiting} waits here for thread {missing} in vain");

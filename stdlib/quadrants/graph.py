@@ -1,5 +1,7 @@
 """What gives a kernel's parallel loops a structure: device loops, sections and checkpoints."""
 
+import dataclasses
+
 import _qdc
 
 from ._arrays import Tensor
@@ -62,11 +64,12 @@ class checkpoint(_Flag):
         _qdc.leave_checkpoint(self.label, self.is_set())
 
 
+@dataclasses.dataclass(frozen=True)
 class GraphStatus:
     """What a kernel with checkpoints returns."""
 
-    def __init__(self, yielded, checkpoint) -> None:
-        self.yielded, self._label = yielded, checkpoint
+    yielded: bool
+    _label: int
 
     @property
     def checkpoint(self):

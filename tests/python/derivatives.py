@@ -20,8 +20,8 @@ def inputs(module, seed=0):
 
 def reset(module, x):
     for field in (module.x, module.y, module.work, *([module.bodies] if hasattr(module, "bodies") else [])):
-        members = [it for it in vars(field).values() if hasattr(it, "grad")] or [field]
-        for member in members:
+        members = vars(field).values() if isinstance(field, qdc.StructField) else [field]
+        for member in (it for it in members if it.has_grad()):
             for array in (member, member.grad, member.dual):
                 array.fill(0)
     module.x.from_numpy(x.astype(module.x.dtype))

@@ -7,7 +7,7 @@ from pathlib import Path
 import check
 import pytest
 
-PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/*", "autodiff/*"]
+PATTERNS = ["core/*", "language/*", "linalg/*", "faults/*", "meta/*", "autodiff/*", "graph/*"]
 TIMEOUT_S = 300
 
 CASES = [case for pattern in PATTERNS for case in sorted(check.ROOT.glob(f"cases/{pattern}{check.SUFFIX}"))]

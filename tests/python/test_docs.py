@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 PRELUDE = "import quadrants as qd\n"
 # A module, and the session that uses it.
 EXAMPLE = re.compile(r"(?s)```python\n(.*?)```\n\n```pycon\n(.*?)```")
-NAMES = ("autodiff", "composition", "data", "debugging", "language", "routines", "simt")
+NAMES = ("autodiff", "composition", "data", "debugging", "graphs", "language", "routines", "simt")
 PAGES = {name: (DOCS / f"{name}.md").read_text("utf-8") for name in NAMES}
 EXAMPLES = {f"{name}-{n}": it for name, page in PAGES.items() for n, it in enumerate(EXAMPLE.findall(page), 1)}
 

@@ -35,10 +35,10 @@ def parameter_counts(index, lanes=32):
     return {symbol: count if count <= MAX_PARAMETER_SLOTS else 1 for symbol, count in slots.items()}
 
 
-def ptxas(path, sm):
+def ptxas(path, sm, *flags):
     """Return its report on each kernel."""
     program = importlib.metadata.distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
-    flags = ["--verbose", "--warning-as-error", f"--gpu-name=sm_{sm}"]
+    flags = [*flags, "--verbose", "--warning-as-error", f"--gpu-name=sm_{sm}"]
     done = subprocess.run([program, *flags, path, "-o", path.with_suffix(".cubin")], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stderr
@@ -156,3 +156,10 @@ def test_a_long_argument_block_is_passed_by_address(extract, tmp_path):
     assert list(parameter_counts(index).values()) == [1]
     assert_ptx_is_valid(index, 60)
     amd_kernels(index, *payloads(index, "amdgpu"))
+
+
+def test_the_kernel_that_the_loader_brings_for_device_loops_assembles(tmp_path):
+    """Only the driver has the function that it calls."""
+    source = check.ROOT.parents[1] / "crates/qdc-loader/src/drivers/stream/set_condition.ptx"
+    (tmp_path / source.name).write_text(source.read_text())
+    assert "set_condition" in ptxas(tmp_path / source.name, 90, "--compile-only")

@@ -23,6 +23,7 @@ CAPABILITIES = {
     "int64_atomics": "Int64Atomics",
     "float32_atomic_add": "AtomicFloat32AddEXT",
     "float64_atomic_add": "AtomicFloat64AddEXT",
+    "subgroup_ballot": "GroupNonUniformBallot",
     "subgroup_shuffle": "GroupNonUniformShuffle",
     "float32_specials": "SignedZeroInfNanPreserve",
     "float64_specials": "SignedZeroInfNanPreserve",

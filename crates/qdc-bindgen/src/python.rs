@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use qdc_bundle::{Element, Extent, Returns, Scalar};
+use qdc_bundle::{Element, Entry, Extent, Returns, Scalar};
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use crate::Interface;
@@ -122,19 +122,21 @@ impl<'a> Stub<'a> {
         class("Module", &format!("{}.Module", self.qdc), functions.chain(self.fields(&self.interface.fields)))
     }
 
-    /// Members of a class. One that has an adjoint is an object of the class `kernel`, which stands beside it.
+    /// Members of a class. One that has an adjoint or checkpoints is an object of the class `kernel`, which stands beside
+    /// it.
     fn export(&self, function: &Function, kernel: &str) -> String {
         let Function { name, doc, .. } = function;
-        let method = |name, returns: &str, doc| method("", name, &self.params(function), returns, doc);
-        match function.role {
-            Role::Plain => method(name, &self.returns(function), doc),
-            Role::Differentiable => {
-                let about = format!("The adjoint of `{name}`.");
-                let methods = [method("__call__", &self.returns(function), doc), method("grad", "None", &about)];
-                class(kernel, &format!("{}.Protocol", self.typing), methods) + &self.property(name, kernel, doc)
-            }
-            Role::Adjoint | Role::Taped => String::new(),
-        }
+        let like = |function, name, returns: &str, doc| method("", name, &self.params(function), returns, doc);
+        let (returns, about) = (self.returns(function), format!("The adjoint of `{name}`."));
+        let resume = self.interface.entries().find(|it| it.name.strip_suffix(Entry::RESUME) == Some(name));
+        let attribute = match (function.role, resume) {
+            (Role::Plain, None) => return like(function, name, &returns, doc),
+            (Role::Plain, Some(resume)) => like(resume, "resume", &returns, &resume.doc),
+            (Role::Differentiable, _) => like(function, "grad", "None", &about),
+            (Role::Adjoint | Role::Taped, _) => return String::new(),
+        };
+        let methods = [like(function, "__call__", &returns, doc), attribute];
+        class(kernel, &format!("{}.Protocol", self.typing), methods) + &self.property(name, kernel, doc)
     }
 
     /// As the source declares them, after `self`.

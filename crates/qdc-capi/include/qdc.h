@@ -77,9 +77,14 @@ typedef struct qdc_tape qdc_tape;
 
 /* ---- Options. A choice made here comes before the environment's. One that cannot be met fails the load. ---- */
 
-/** Takes `length` bytes that a kernel printed, with a NUL after them. It runs on the thread that made the call, before
- * that returns. It must not call the module, throw or longjmp. */
+/** Takes `length` bytes of text, with a NUL after them. It runs on the thread that made the call, before that returns.
+ * It must not call the module, throw or longjmp. */
 typedef void (*qdc_printer)(void *user, const char *text, size_t length);
+
+/** Should call `work(context, 0)` to `work(context, count - 1)`, on different threads if it can, and return when those
+ * that it has started are done. No part waits for another, and the loader does any that are left. It must not throw or
+ * longjmp. */
+typedef void (*qdc_pool)(void *user, size_t count, void (*work)(const void *context, size_t part), const void *context);
 
 qdc_status qdc_options_new(qdc_options **options);
 /** Takes NULL too. Modules do not need the options that they were loaded with. */
@@ -90,6 +95,10 @@ qdc_status qdc_options_set_arch(qdc_options *options, const char *arch);
 qdc_status qdc_options_set_device(qdc_options *options, size_t index);
 /** How many threads share a parallel loop on the CPU, the caller included: from 1 to 4096. */
 qdc_status qdc_options_set_threads(qdc_options *options, size_t threads);
+/** Has the program's own threads share parallel loops, so that the loader starts none. `user` may be NULL. */
+qdc_status qdc_options_set_pool(qdc_options *options, qdc_pool pool, void *user);
+/** With 0, a GPU queues launches one by one, so that you can capture them into a graph of your own. */
+qdc_status qdc_options_set_graphs(qdc_options *options, int are_used);
 /** "sse2", "avx2", "avx512" or "neon". */
 qdc_status qdc_options_set_cpu_level(qdc_options *options, const char *level);
 /** One of the source's extents, and so the shapes of the fields that depend on it. */
@@ -207,6 +216,18 @@ qdc_status qdc_tape_call(qdc_tape *tape, const qdc_entry *entry, const qdc_arg *
 /** Sets the gradient of the loss to one, and runs the adjoint of each call, last first. Afterwards the tape can only be
  * freed. */
 qdc_status qdc_tape_backward(qdc_tape *tape);
+
+/* ---- Profiles, and the choices of qd.perf_dispatch. `user` may be NULL. ---- */
+
+/** Times every launch from now on. Launches then run one at a time, and on a GPU each is waited for. */
+qdc_status qdc_module_start_profile(const qdc_module *module);
+/** Gives the time of each task to `table`, and the launches as Chrome's JSON to `trace`. Either may be NULL. */
+qdc_status qdc_module_stop_profile(const qdc_module *module, qdc_printer table, qdc_printer trace, void *user);
+
+/** Gives the winner of each contest so far, as text for qdc_module_restore_choices. */
+qdc_status qdc_module_choices(const qdc_module *module, qdc_printer printer, void *user);
+/** Takes winners that were saved, so that their contests need not be held again. */
+qdc_status qdc_module_restore_choices(const qdc_module *module, const char *choices);
 
 /* ---- For generated headers. These find an entry or a field, and check that it has the type that is expected. ---- */
 

@@ -3,7 +3,7 @@
 //! Invariant: whatever can be seen to be wrong is an error that names the parameter. A pointer that is not null is
 //! trusted to be what the header says.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
@@ -104,6 +104,18 @@ pub(crate) unsafe fn text<'a>(start: *const c_char, name: &str) -> Result<&'a st
 /// C would take a NUL for the end, so it is spelt out.
 pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+type Printer = unsafe extern "C" fn(user: *mut c_void, text: *const c_char, length: usize);
+pub(crate) type qdc_printer = Option<Printer>;
+
+/// # Safety
+///
+/// `printer` must be as the header says, and take `user`.
+pub(crate) unsafe fn print(printer: Printer, user: *mut c_void, text: &str) {
+    let terminated = format!("{text}\0");
+    // SAFETY: by this function's contract.
+    unsafe { printer(user, terminated.as_ptr().cast(), text.len()) }
 }
 
 /// Where a function is to put the handle that it gives.

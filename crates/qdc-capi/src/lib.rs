@@ -14,6 +14,7 @@ mod module;
 mod options;
 mod status;
 mod tape;
+mod tuning;
 
 use std::ffi::c_char;
 

@@ -1,14 +1,15 @@
 //! `qdc_options`: the loader's [`Options`], set one at a time.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::{mem, ptr};
 
 use qdc_loader::{Arch, Options, VectorLevel};
 
-use crate::boundary::{Out, free, give, required, text};
+use crate::boundary::{Out, free, give, print, qdc_printer, required, text};
 use crate::status::{Result, guard, qdc_status};
 
-type qdc_printer = Option<unsafe extern "C" fn(user: *mut c_void, text: *const c_char, length: usize)>;
+type qdc_work = unsafe extern "C" fn(context: *const c_void, part: usize);
+type qdc_pool = Option<unsafe extern "C" fn(user: *mut c_void, count: usize, work: qdc_work, context: *const c_void)>;
 
 #[derive(Default)]
 pub(crate) struct qdc_options {
@@ -107,10 +108,31 @@ unsafe extern "C" fn qdc_options_set_printer(
     // As an address, so that it can go to whichever thread calls.
     let user = user.expose_provenance();
     set(options, required(printer, "printer"), |options, printer| {
-        options.printer(move |text| {
-            let terminated = format!("{text}\0");
-            // SAFETY: by the header's contract.
-            unsafe { printer(ptr::with_exposed_provenance_mut(user), terminated.as_ptr().cast(), text.len()) }
+        // SAFETY: by the header's contract.
+        options.printer(move |text| unsafe { print(printer, ptr::with_exposed_provenance_mut(user), text) })
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qdc_options_set_pool(
+    options: Option<&mut qdc_options>,
+    pool: qdc_pool,
+    user: *mut c_void,
+) -> qdc_status {
+    unsafe extern "C" fn do_part(work: *const c_void, part: usize) {
+        // SAFETY: by the header's contract, it is the context that is given below, and the pool has not returned.
+        unsafe { (*work.cast::<&(dyn Fn(usize) + Sync)>())(part) }
+    }
+    let user = user.expose_provenance();
+    set(options, required(pool, "pool"), |options, pool| {
+        // SAFETY: by the header's contract.
+        options.pool(move |count, work| unsafe {
+            pool(ptr::with_exposed_provenance_mut(user), count, do_part, (&raw const work).cast());
         })
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn qdc_options_set_graphs(options: Option<&mut qdc_options>, are_used: c_int) -> qdc_status {
+    set(options, Ok(are_used != 0), Options::graphs)
 }

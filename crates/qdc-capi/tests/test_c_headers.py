@@ -63,6 +63,13 @@ def test_a_program_finds_gradients(program, gradients, name, target):
     assert run(program(HERE / "gradients.c", name), *gradients, target.partition(":")[0]) == "passed\n"
 
 
+@pytest.mark.parametrize("name", ["gcc", "clang++"])
+def test_a_program_lends_its_pool_and_takes_a_profile_and_choices(program, folder, name):
+    source, bundle = ROOT / "tests/python/tuned.qd.py", folder / "tuned.qdb"
+    compiler.run("build", source, "-o", bundle, "--target=cpu:native", "--bindings", folder / "tuned.h")
+    assert run(program(HERE / "tuning.c", name), bundle) == "passed\n"
+
+
 def test_the_header_of_a_debug_build_compiles_and_has_no_checked_twins(prefix, folder, gradients):
     (folder / "debug.c").write_text('#include "debug.h"\n')
     run(*COMPILERS["gcc"], *WARNINGS, "-fsyntax-only", "-I", prefix / "include", folder / "debug.c")

@@ -16,6 +16,7 @@ use crate::error::exception;
 use crate::gil;
 use crate::kernel::Kernel;
 use crate::ndarray::scalar_of;
+use crate::profile::Profile;
 
 /// A loaded bundle, from which `qdc.Module` takes its attributes.
 #[pyclass(module = "qdc._native", frozen)]
@@ -69,13 +70,14 @@ impl Bundle {
         Ok(Self { device: Arc::new(Device::of(&module, stream.is_some())), module })
     }
 
-    /// Each kernel and exported field, with its name. What autodiff adds is an attribute of one.
+    /// Each kernel and exported field, with its name. What is derived from one is an attribute of it.
     fn exports<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
         let Self { module, device } = self;
-        let adjoints = module.entries().filter_map(|entry| Some(entry.grad().ok()?.signature().name.clone()));
+        let siblings = module.entries().flat_map(|entry| [entry.grad().ok(), entry.resume()]).flatten();
+        let siblings = siblings.map(|sibling| sibling.signature().name.clone());
         let fields: Vec<_> = module.fields().collect();
         let shadows = fields.iter().flat_map(|field| [field.grad(), field.dual()]).flatten();
-        let derived: HashSet<_> = adjoints.chain(shadows.map(|shadow| shadow.name().to_owned())).collect();
+        let derived: HashSet<_> = siblings.chain(shadows.map(|shadow| shadow.name().to_owned())).collect();
 
         let kernels = module.entries().filter(|it| !derived.contains(&it.signature().name));
         let kernels =
@@ -112,6 +114,22 @@ impl Bundle {
     fn clear_gradients(&self) -> PyResult<()> {
         self.device.prepare()?;
         self.module.clear_gradients().map_err(exception)
+    }
+
+    fn start_profile(&self) {
+        self.module.start_profile();
+    }
+
+    fn stop_profile(&self) -> Profile {
+        Profile(self.module.stop_profile())
+    }
+
+    fn choices(&self) -> String {
+        self.module.choices()
+    }
+
+    fn restore_choices(&self, choices: &str) -> PyResult<()> {
+        self.module.restore_choices(choices).map_err(exception)
     }
 
     fn sync(&self, py: Python<'_>) -> PyResult<()> {

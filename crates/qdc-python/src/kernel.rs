@@ -29,6 +29,7 @@ pub(crate) struct Kernel {
     pub(crate) device: Arc<Device>,
     /// Whether a parameter is a dataclass, a struct or a gradient.
     takes_members: bool,
+    has_checkpoints: bool,
     gradients: Gradients,
 }
 
@@ -40,7 +41,7 @@ impl Kernel {
         module: &Module,
         device: &Arc<Device>,
     ) -> PyResult<Bound<'py, Self>> {
-        let wrap = |own: &Entry| Self::wrap_one(py, own.clone(), Gradients::of(entry), module.clone(), device.clone());
+        let wrap = |own: &Entry| Self::wrap_one(py, own.clone(), entry, module.clone(), device.clone());
         let adjoint = match entry.grad() {
             Ok(adjoint) => wrap(&adjoint)?.into_any(),
             Err(refusal) => {
@@ -52,19 +53,24 @@ impl Kernel {
             }
         };
         let kernel = wrap(entry)?;
+        if let Some(resume) = entry.resume() {
+            kernel.setattr("resume", wrap(&resume)?)?;
+        }
         kernel.setattr("grad", adjoint).map(|()| kernel)
     }
 
-    fn wrap_one(
-        py: Python<'_>,
+    /// `entry` is `exported`, or is derived from that.
+    fn wrap_one<'py>(
+        py: Python<'py>,
         entry: Entry,
-        gradients: Gradients,
+        exported: &Entry,
         module: Module,
         device: Arc<Device>,
-    ) -> PyResult<Bound<'_, Self>> {
+    ) -> PyResult<Bound<'py, Self>> {
+        let (gradients, has_checkpoints) = (Gradients::of(exported), exported.resume().is_some());
         let Signature { declared, params, .. } = entry.signature();
         let takes_members = !declared.iter().map(|it| &it.name).eq(params.iter().map(|param| &param.name));
-        let kernel = Bound::new(py, Self { entry, module, device, takes_members, gradients })?;
+        let kernel = Bound::new(py, Self { entry, module, device, takes_members, has_checkpoints, gradients })?;
         let Signature { name, doc, .. } = kernel.get().entry.signature();
         kernel.setattr("__name__", name)?;
         kernel.setattr("__doc__", (!doc.is_empty()).then_some(doc))?;
@@ -101,7 +107,7 @@ impl Kernel {
         if !tensors.is_empty() {
             self.device.give_back(objects.py(), tensors)?;
         }
-        to_python(objects.py(), &signature.returns, &results.map_err(exception)?)
+        self.to_python(objects.py(), &results.map_err(exception)?)
     }
 
     #[inline(never)]
@@ -119,7 +125,20 @@ impl Kernel {
         // SAFETY: the arguments came from the objects, and through the loans.
         let results = unsafe { recording.try_borrow_mut()?.call(self, &args, &objects, loans) };
         self.device.give_back(py, tensors)?;
-        to_python(py, &signature.returns, &results?)
+        self.to_python(py, &results?)
+    }
+
+    fn to_python<'py>(&self, py: Python<'py>, results: &Results) -> PyResult<Bound<'py, PyAny>> {
+        let mut objects = results.iter().map(|(element, bytes)| value::decode(py, element, bytes));
+        match &self.entry.signature().returns {
+            Returns::Nothing | Returns::One(_) => objects.next().unwrap_or_else(|| Ok(py.None().into_bound(py))),
+            Returns::Tuple(_) => Ok(PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?.into_any()),
+            Returns::Struct(names, _) => {
+                let members = names.iter().zip(objects.collect::<PyResult<Vec<_>>>()?).collect::<Vec<_>>();
+                let make = if self.has_checkpoints { "status_of" } else { "struct_of" };
+                py.import("qdc._structs")?.getattr(make)?.call1((members,))
+            }
+        }
     }
 
     pub(crate) fn refuse(&self, param: &Param, problem: Unsuitable) -> PyErr {
@@ -182,17 +201,5 @@ impl Kernel {
             ParamKind::Array { rank, .. } => format!("{name}: NDArray[{element}, {rank}]"),
         };
         format!("<qdc.Kernel {name}({})>", params.iter().map(describe).collect::<Vec<_>>().join(", "))
-    }
-}
-
-fn to_python<'py>(py: Python<'py>, returns: &Returns, results: &Results) -> PyResult<Bound<'py, PyAny>> {
-    let mut objects = results.iter().map(|(element, bytes)| value::decode(py, element, bytes));
-    match returns {
-        Returns::Nothing | Returns::One(_) => objects.next().unwrap_or_else(|| Ok(py.None().into_bound(py))),
-        Returns::Tuple(_) => Ok(PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)?.into_any()),
-        Returns::Struct(names, _) => {
-            let members = names.iter().zip(objects.collect::<PyResult<Vec<_>>>()?).collect::<Vec<_>>();
-            py.import("qdc._structs")?.getattr("struct_of")?.call1((members,))
-        }
     }
 }

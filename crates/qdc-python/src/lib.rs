@@ -14,6 +14,7 @@ mod gil;
 mod gradients;
 mod kernel;
 mod ndarray;
+mod profile;
 mod recording;
 mod value;
 
@@ -25,6 +26,6 @@ mod _native {
     use crate::{
         array::Array, array::Field, bundle::Bundle, bundle::devices, differentiable::Differentiable,
         error::BundleError, error::DeviceError, error::GradientError, error::KernelError, kernel::Kernel,
-        recording::Recording,
+        profile::Profile, recording::Recording,
     };
 }

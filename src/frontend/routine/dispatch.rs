@@ -67,7 +67,7 @@ impl Interpreter<'_> {
         let option = |name: &str| self.attribute(about, name).and_then(|value| self.read(value));
         let [name, first_warmup, warmup, active, calls, seconds] =
             ["name", "first_warmup", "warmup", "active", "repeat_after_count", "repeat_after_seconds"].map(option);
-        let mut count = |value: Result<_>, what| self.known_size(&value?, what, u32::MAX as usize).map(|it| it as u32);
+        let count = |value: Result<_>, what| self.known_size(&value?, what, u32::MAX as usize).map(|it| it as u32);
         Ok(Dispatcher {
             implementations,
             first_warmup: count(first_warmup, "`first_warmup`")?,

@@ -96,7 +96,7 @@ impl<'f, 'a> Search<'f, 'a> {
                 self.group.ahead.push(inst);
                 self.group.effects.push(inst);
             }
-            Op::Launch(_) if !is_known => return Err(Obstacle::Result),
+            _ if !is_known => return Err(Obstacle::Result),
             _ => self.admit_launch(self.fuser.launch(inst).ok_or(Obstacle::Host(inst.loc))?)?,
         }
         Ok(())

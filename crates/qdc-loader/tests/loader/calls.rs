@@ -1,12 +1,10 @@
 //! Arguments reach their slots, results come back, and unsuitable arguments are refused by name.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use qdc_bundle::abi::Slot;
 use qdc_bundle::{Operand, Returns, Scalar::*, TaskKind};
 use qdc_loader::{Arg, Entry, args};
 
+use crate::allocations::ALLOCATIONS;
 use crate::support::*;
 
 /// `shift(by: vec2, source: vec2[n, m], target: vec2[n, m])`, with one row to a unit.
@@ -126,27 +124,6 @@ fn only_a_call_that_may_be_long_says_so() {
     };
     assert_eq!([Some(10), Some(1_000_000), None].map(blocks), [false, true, true]);
 }
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct CountingAllocator;
-
-// SAFETY: it passes every request on to `System`.
-unsafe impl GlobalAlloc for CountingAllocator {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the contract is the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the contract is the same.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn a_call_allocates_nothing_once_the_pool_has_started() {

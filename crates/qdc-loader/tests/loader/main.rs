@@ -2,6 +2,8 @@
 
 #![cfg(unix)]
 
+mod allocations;
+mod bound;
 mod calls;
 mod fields;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu", feature = "cuda", feature = "amdgpu"))]

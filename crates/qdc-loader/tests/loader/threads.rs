@@ -1,22 +1,27 @@
 //! Every unit runs once, whoever launches and from wherever.
 
-use std::sync::{Barrier, mpsc};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Barrier, Mutex, mpsc};
 use std::time::Duration;
 use std::{hint, thread};
 
 use qdc_bundle::abi::{RunFn, Slot};
 use qdc_bundle::{Operand, Returns, Scalar::U64, TaskKind};
-use qdc_loader::{Entry, args};
+use qdc_loader::{Entry, Options, args};
 
 use crate::support::*;
 
 /// An entry that runs one unit for each element of an array of `u64`.
 fn over_array(run: RunFn, threads: usize) -> Entry {
+    over_array_with(run, Options::new().threads(threads))
+}
+
+fn over_array_with(run: RunFn, options: Options) -> Entry {
     let mut builder = Builder::new();
     let operands = vec![Operand::Extent { param: 0, axis: 0 }, Operand::Address { param: 0 }];
     let step = builder.launch(TaskKind::Parallel { cost: None }, run, operands);
     builder.entry("each", vec![array("x", U64.into(), 1, true)], Returns::Nothing, steps(vec![step]));
-    builder.load(threads).unwrap().entry("each").unwrap()
+    load(&builder.bytes(), &options.cpu_level(BASELINE)).unwrap().entry("each").unwrap()
 }
 
 unsafe extern "C" fn increment(args: *const Slot, begin: u64, end: u64) {
@@ -47,6 +52,62 @@ fn every_unit_runs_once_at_any_thread_count() {
 fn several_threads_can_launch_at_once() {
     let entry = over_array(increment, 3);
     thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| assert!(counts_correctly(&entry)))));
+}
+
+#[test]
+fn two_instances_run_at_once_each_with_its_own_pool() {
+    static ALL_FOUR: Barrier = Barrier::new(4);
+
+    unsafe extern "C" fn meet(_: *const Slot, _: u64, _: u64) {
+        ALL_FOUR.wait();
+    }
+    let run = || drop(call(&over_array(meet, 2), &args![&mut [0u64; 2]]).unwrap());
+    let (finished, has_finished) = mpsc::channel();
+    thread::spawn(move || finished.send(thread::scope(|scope| [(); 2].map(|()| scope.spawn(run)).len())));
+    has_finished.recv_timeout(Duration::from_secs(60)).expect("one instance waits for the other");
+}
+
+#[test]
+fn a_pool_that_is_lent_does_the_work_or_leaves_it() {
+    static LENT: AtomicUsize = AtomicUsize::new(0);
+
+    unsafe extern "C" fn on_no_worker(args: *const Slot, begin: u64, end: u64) {
+        assert!(!is_worker());
+        // SAFETY: the block is the same.
+        unsafe { increment(args, begin, end) };
+    }
+    let eager = Options::new().threads(3).pool(|count, work| {
+        LENT.fetch_max(count, Relaxed);
+        thread::scope(|scope| (0..count).for_each(|part| _ = scope.spawn(move || work(part))));
+    });
+    assert!(counts_correctly(&over_array_with(on_no_worker, eager)));
+    assert_eq!(LENT.load(Relaxed), 3);
+    assert!(counts_correctly(&over_array_with(on_no_worker, Options::new().threads(3).pool(|_, _| {}))));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_idle_worker_sleeps() {
+    static BOTH: Barrier = Barrier::new(2);
+    static WORKER: Mutex<String> = Mutex::new(String::new());
+
+    unsafe extern "C" fn sign(_: *const Slot, _: u64, _: u64) {
+        BOTH.wait();
+        if is_worker() {
+            // SAFETY: it has no preconditions.
+            *WORKER.lock().unwrap() = format!("/proc/self/task/{}/status", unsafe { libc::gettid() });
+        }
+    }
+    let entry = over_array(sign, 2);
+    call(&entry, &args![&mut [0u64; 2]]).unwrap();
+    // It has its state, and how often it has given up the processor.
+    let status = || {
+        thread::sleep(Duration::from_millis(50));
+        let text = std::fs::read_to_string(&*WORKER.lock().unwrap()).unwrap();
+        text.lines().filter(|line| line.starts_with("State") || line.contains("ctxt_switches")).collect::<String>()
+    };
+    let is_asleep = |_| [status(), status()].windows(2).all(|it| it[0] == it[1] && it[0].contains("sleeping"));
+    assert!((0..100).any(is_asleep));
 }
 
 /// Finishes only if every thread takes part, so it also shows that sleeping workers and a sleeping caller are woken.

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qdc import _native
-from qdc._module import Device, Module
-from qdc._native import Array, BundleError, DeviceError, Field, GradientError, Kernel, KernelError
+from qdc._module import Device, Module, TaskTime
+from qdc._native import Array, BundleError, DeviceError, Field, GradientError, Kernel, KernelError, Profile
 from qdc._structs import Struct, StructField
 from qdc._tape import Tape
 
 __all__ = [
     "Array", "BundleError", "Candidate", "Device", "DeviceError", "Field", "GradientError", "Kernel", "KernelError",
-    "Module", "Struct", "StructField", "Tape", "devices", "load",
+    "Module", "Profile", "Struct", "StructField", "Tape", "TaskTime", "devices", "load",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

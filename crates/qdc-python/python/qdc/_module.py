@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from qdc._interop import on_host
-from qdc._native import Array, Bundle
+from qdc._native import Array, Bundle, Profile
 from qdc._structs import StructField, nest
 
 _Shape = TypeVar("_Shape", bound=tuple[int, ...])
@@ -21,6 +21,15 @@ class Device(NamedTuple):
     name: str
     cpu_level: str | None
     threads: int
+
+
+class TaskTime(NamedTuple):
+    """All the launches of one task. `source` has `FILE:LINE` of its loop, or of each loop that is fused in it."""
+
+    symbol: str
+    source: str
+    launches: int
+    seconds: float
 
 
 class Module:
@@ -70,6 +79,22 @@ class Module:
     def device(self) -> Device:
         """Say what the kernels run on."""
         return Device(*self.__bundle.device())
+
+    def start_profile(self) -> None:
+        """Time every launch from now on. Launches then run one at a time, and on a GPU each is waited for."""
+        self.__bundle.start_profile()
+
+    def stop_profile(self) -> Profile:
+        """Give the times since `start_profile`."""
+        return self.__bundle.stop_profile()
+
+    def choices(self) -> str:
+        """Give the winner of each contest that `qd.perf_dispatch` has held, as text for `restore_choices`."""
+        return self.__bundle.choices()
+
+    def restore_choices(self, choices: str) -> None:
+        """Take winners that were saved, so that their contests need not be held again."""
+        self.__bundle.restore_choices(choices)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a module belongs to this process, and cannot be pickled; call `qdc.load` in each worker")

@@ -7,11 +7,12 @@ import numpy as np
 import numpy.typing as npt
 from typing_extensions import CapsuleType, Self, TypeVar, disjoint_base  # noqa: UP035 (Python 3.10 lacks `Self`)
 
+from qdc._module import TaskTime
 from qdc.typing import Tensor
 
 __all__ = [
     "Array", "Bundle", "BundleError", "DeviceError", "Differentiable", "Field", "GradientError", "Kernel",
-    "KernelError", "Recording", "devices",
+    "KernelError", "Profile", "Recording", "devices",
 ]  # fmt: skip
 
 _Shape = TypeVar("_Shape", bound=tuple[int, ...], default=Any, covariant=True)
@@ -42,12 +43,22 @@ class Bundle:
     def device(self) -> tuple[str, str, str | None, int]: ...
     def zeros(self, shape: Sequence[int], dtype: np.dtype[Any], needs_grad: bool) -> Array: ...
     def clear_gradients(self) -> None: ...
+    def start_profile(self) -> None: ...
+    def stop_profile(self) -> Profile: ...
+    def choices(self) -> str: ...
+    def restore_choices(self, choices: str) -> None: ...
     def sync(self) -> None: ...
+
+@final
+class Profile:
+    def tasks(self) -> list[TaskTime]: ...
+    def chrome_trace(self) -> str: ...
 
 @final
 class Kernel:
     __name__: str
     grad: Callable[..., None]
+    resume: Kernel
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 
 @final

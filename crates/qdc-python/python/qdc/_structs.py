@@ -34,6 +34,12 @@ def struct_of(members: Iterable[tuple[str, Any]]) -> Struct:
     return Struct(nest(members))
 
 
+def status_of(members: Iterable[tuple[str, Any]]) -> Struct:
+    """What a kernel with checkpoints returns."""
+    status = dict(members)
+    return Struct(status if status["yielded"] else status | {"checkpoint": None})
+
+
 class StructField:
     """A field of structs. Each member is an attribute: a `Field`, or another `StructField`."""
 

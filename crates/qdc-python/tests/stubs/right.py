@@ -59,5 +59,8 @@ g.total.grad(line, g.loss)
 g.beads.mass.grad.fill(0)
 assert (g.start.grad[0], line.grad[0], g.layer_grad()) == (2, 1, 7)
 
+flag = np.ones((), np.int32)
+assert m.pausing(flag).yielded and m.pausing.resume(flag, from_checkpoint=1).checkpoint == 1
+
 # With no stub, any export is allowed.
 assert qdc.load("scene.qdb").settle(1) == 100

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import quadrants as qd
 from qdc.compose import Bag, extent, per_cell, scalar
 
-__all__ = ["drift", "measure", "heaviest", "settle", "heights", "steps", "bodies", "soil"]
+__all__ = ["drift", "measure", "heaviest", "pausing", "settle", "heights", "steps", "bodies", "soil"]
 
 vec3 = qd.types.vector(3, qd.f32)
 Spin = qd.types.struct(axis=vec3, rate=qd.f64)
@@ -53,6 +53,12 @@ def measure(x: qd.types.NDArray[qd.f64, 2], turn: qd.math.mat2, along: vec3) -> 
 @qd.kernel
 def heaviest(like: Body) -> Body:
     return Body(like.spin, bodies[0].tag)
+
+
+@qd.kernel(graph=True, checkpoints=True)
+def pausing(flag: qd.types.NDArray[qd.i32, 0]):
+    with qd.checkpoint(1, yield_on=flag):
+        steps[None] += 1
 
 
 def settle(tolerance: float, limit: int = 100, floor: float = float("-inf")) -> int:

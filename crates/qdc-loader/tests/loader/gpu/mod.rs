@@ -2,6 +2,8 @@
 
 mod calls;
 mod choice;
+mod graphs;
 mod kernels;
 mod memory;
 mod stand_in;
+mod stand_in_graph;

@@ -13,6 +13,7 @@ use std::{env, fs, mem, slice};
 use qdc_loader::Arch;
 
 use super::kernels;
+use super::stand_in_graph::{self as graph, Graphs, SET_CONDITION};
 
 /// Set in a child process, to the one function that the libraries are to lack.
 pub const WITHOUT: &str = "QDC_STAND_IN_WITHOUT";
@@ -44,7 +45,12 @@ pub struct Driver {
     pub bytes_down: usize,
     /// Whether each event has been reached.
     pub events: Vec<bool>,
-    /// Streams, events, modules and retained contexts.
+    pub graphs: Graphs,
+    /// The graph that each executable was made from, and all the graphs as they were then.
+    pub executables: Vec<(usize, Graphs)>,
+    /// What instantiating a graph returns, and what changing an executable does.
+    pub graph_statuses: [c_int; 2],
+    /// Streams, events, modules, graphs and retained contexts.
     pub objects: isize,
 }
 
@@ -291,8 +297,11 @@ exports! { is_cuda;
     }
     cuModuleUnload | hipModuleUnload: (module: usize) { release(&mut driver()) }
     cuModuleGetFunction | hipModuleGetFunction: (function: &mut usize, module: usize, name: *const c_char) {
-        *function = CStr::from_ptr(name).to_str().unwrap().strip_prefix("task").unwrap().parse().unwrap();
-        if *function >= kernels::ALL.len() {
+        *function = match CStr::from_ptr(name).to_str().unwrap() {
+            "set_condition" => SET_CONDITION,
+            name => name.strip_prefix("task").unwrap().parse().unwrap(),
+        };
+        if (kernels::ALL.len()..SET_CONDITION).contains(function) {
             return 500;
         }
     }
@@ -302,11 +311,57 @@ exports! { is_cuda;
     ) {
         expect_context(is_cuda);
         assert_eq!(([y, z, threads_y, threads_z], shared, params), ([1; 4], 0, 0));
-        let slots = extra.map_or(Vec::new(), |&[buffer_key, buffer, size_key, size, end]| {
-            assert_eq!([buffer_key, size_key, end], [1, 2, if is_cuda { 0 } else { 3 }]);
-            slice::from_raw_parts(buffer as *const u64, *(size as *const usize) / 8).to_vec()
-        });
+        let slots = graph::slots_in(is_cuda, extra);
         driver().grids.push((x, threads_x));
         enqueue(stream, move |it| kernels::ALL[function](it, &slots));
+    }
+
+    cuGraphCreate | hipGraphCreate: (graph: &mut usize, flags: c_uint) {
+        let mut driver = driver();
+        *graph = driver.graphs.create();
+        driver.objects += 1;
+    }
+    cuGraphDestroy | hipGraphDestroy: (graph: usize) { driver().objects -= 1 }
+    cuGraphAddKernelNode | hipGraphAddKernelNode: (
+        node: &mut usize, graph: usize, after: *const usize, count: usize, params: *const u8
+    ) {
+        expect_context(is_cuda);
+        *node = driver().graphs.add(graph, after, count, graph::Work::of_params(is_cuda, params));
+    }
+    cuGraphConditionalHandleCreate: (condition: &mut usize, graph: usize, context: usize, value: c_uint, flags: c_uint) {
+        assert_eq!(CURRENT.with_borrow(|stack| stack.last().copied()), Some(context));
+        let graphs = &mut driver().graphs;
+        *condition = graphs.conditions;
+        graphs.conditions += 1;
+    }
+    cuGraphAddNode: (node: &mut usize, graph: usize, after: *const usize, count: usize, params: &mut [usize; 32]) {
+        let &mut [node_type, 0, condition, kind_and_size, 0, context, ref reserved @ ..] = params else { return 1 };
+        assert_eq!((node_type, kind_and_size, context, reserved), (13, 1 << 32 | 1, CONTEXTS, &[0; _]));
+        let graphs = &mut driver().graphs;
+        let body = graphs.create();
+        params[4] = Box::into_raw(Box::new(body)) as usize;
+        *node = graphs.add(graph, after, count, graph::Work::While { condition, body });
+    }
+    cuGraphInstantiate_v2 | hipGraphInstantiate: (made: &mut usize, graph: usize, node: usize, log: usize, size: usize) {
+        let driver = &mut *driver();
+        if driver.graph_statuses[0] != 0 {
+            return driver.graph_statuses[0];
+        }
+        *made = driver.executables.len();
+        driver.executables.push((graph, driver.graphs.clone()));
+        driver.objects += 1;
+    }
+    cuGraphExecDestroy | hipGraphExecDestroy: (executable: usize) { release(&mut driver()) }
+    cuGraphExecKernelNodeSetParams | hipGraphExecKernelNodeSetParams: (executable: usize, node: usize, params: *const u8) {
+        let mut driver = driver();
+        if driver.graph_statuses[1] != 0 {
+            return driver.graph_statuses[1];
+        }
+        driver.executables[executable].1.nodes[node].work = graph::Work::of_params(is_cuda, params);
+    }
+    cuGraphLaunch | hipGraphLaunch: (executable: usize, stream: usize) {
+        expect_context(is_cuda);
+        let (graph, graphs) = driver().executables[executable].clone();
+        enqueue(stream, move |it| graphs.run(graph, it, &mut vec![None; graphs.conditions]));
     }
 }
