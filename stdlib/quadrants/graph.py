@@ -1,7 +1,5 @@
 """What gives a kernel's parallel loops a structure: device loops, sections and checkpoints."""
 
-import dataclasses
-
 import _qdc
 
 from ._arrays import Tensor
@@ -64,12 +62,13 @@ class checkpoint(_Flag):
         _qdc.leave_checkpoint(self.label, self.is_set())
 
 
-@dataclasses.dataclass(frozen=True)
 class GraphStatus:
     """What a kernel with checkpoints returns."""
 
-    yielded: bool
-    _label: int
+    _is_plain_data = True
+
+    def __init__(self, yielded, checkpoint) -> None:
+        self.yielded, self._label = yielded, checkpoint
 
     @property
     def checkpoint(self):

@@ -156,7 +156,7 @@ impl Interpreter<'_> {
             return self.leaf_of(value).map(Pattern::Leaf);
         }
         let is_record = |group: &Group| match group {
-            Group::Object(class) => class.is_record() || value.as_struct_field().is_some(),
+            Group::Object(class) => class.is_plain_data() || value.as_struct_field().is_some(),
             _ => true,
         };
         Ok(match value.parts() {

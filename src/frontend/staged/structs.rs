@@ -22,6 +22,11 @@ impl Class {
         self.member("_struct_members").is_some()
     }
 
+    /// Whether a run-time test can choose between two of its instances, member by member.
+    pub fn is_plain_data(self: &Rc<Self>) -> bool {
+        self.is_record() || self.member("_is_plain_data").is_some()
+    }
+
     /// Whether it is a struct or a dataclass.
     pub fn is_record(self: &Rc<Self>) -> bool {
         self.is_struct() || self.member("__dataclass_fields__").is_some()
