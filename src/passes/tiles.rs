@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::ScalarOp::{Add, And, Div, Eq, Lt, Max, Mul, Neg, Sqrt, Sub};
+use crate::ir::ScalarOp::{Add, And, Div, Eq, Lt, Max, Mul, Sqrt, Sub};
 use crate::ir::{
     Block, Builder, Function, Inst, Op, Position, Rewrite, Scalar, TileOp, Type, Unrolling, Value, Values,
 };
@@ -178,17 +178,18 @@ impl Team {
         own.all(b)
     }
 
-    /// It sends the triangle negated. Otherwise its shuffles would be those of the factoring just before, and `ptxas`
-    /// would spill the whole tile to save doing them again.
     fn solve(&self, b: &mut Builder, triangle: &[Value], own: &[Value]) -> Values {
-        let negated: Values = triangle.iter().map(|&entry| b.scalar(Neg, &[entry])).collect();
         let mut solution = Values::new();
         for (column, &given) in own.iter().enumerate() {
             let row = b.index(column as i32);
-            let theirs = self.of_row(b, &negated[..=column], row);
-            let theirs: Values = theirs.iter().map(|&entry| b.scalar(Neg, &[entry])).collect();
+            let theirs = self.of_row(b, &triangle[..=column], row);
             let rest = less_products(b, given, &solution, &theirs);
             solution.push(b.scalar(Div, &[rest, theirs[column]]));
+        }
+        // If only a branch used the solution, LLVM would sink the arithmetic into that and leave the shuffles behind,
+        // with too many values for the registers. The last entry needs all the others, and a shuffle cannot be sunk.
+        if let (Link::Shuffles { .. }, Some(last)) = (self.link, solution.last_mut()) {
+            *last = self.of_row(b, &[*last], self.row)[0];
         }
         solution
     }

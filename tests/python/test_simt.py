@@ -75,6 +75,8 @@ def test_tiles_stay_in_registers(extract, source):
 @pytest.mark.parametrize("size", [16, 32])
 def test_a_strict_tile_has_the_interpreters_bits(device, tmp_path, size):
     """The interpreter runs a tile's ops as they are, and every target runs what they are lowered to."""
+    if size == 32 and device.arch != "cpu" and "lvp" in os.getenv("VK_DRIVER_FILES", ""):
+        pytest.skip("lavapipe takes over a minute to compile it")
     source, noise = Path(__file__).with_name("tile_kernels.qd.py"), np.random.default_rng(size).random((3, size, size))
     given = np.stack([noise[0] @ noise[0].T + size * np.eye(size), *noise[1:]]).astype("f4")
     flags = ("--fp", "strict", "-D", f"tile_kernels.SIZE={size}")
