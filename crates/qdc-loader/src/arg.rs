@@ -14,6 +14,8 @@ use crate::memory::address_of;
 use crate::value::as_bytes;
 use crate::{Array, Field, Scalar, Value};
 
+const INLINE_AXES: usize = 6;
+
 /// Makes an array of [`Arg`]s: `args![0.5f32, [0.0f32, -9.8], &x, &mut y]`.
 #[macro_export]
 macro_rules! args {
@@ -32,7 +34,7 @@ macro_rules! args {
 #[derive(Clone, Debug)]
 pub struct Arg<'a> {
     pub(crate) scalar: Scalar,
-    pub(crate) shape: SmallVec<[usize; 6]>,
+    pub(crate) shape: SmallVec<[usize; INLINE_AXES]>,
     pub(crate) data: Data,
     borrow: PhantomData<&'a mut [u8]>,
 }
@@ -125,6 +127,7 @@ impl<'a> Arg<'a> {
         Self { scalar, shape: SmallVec::from_slice(shape), data, borrow: PhantomData }
     }
 
+    #[inline]
     fn of_slice<T: Value>(values: *mut [T], writable: bool) -> Self {
         let size = values.len() * size_of::<T>();
         let data = Data::Array { address: address_of(values.cast()), size, writable, place: Place::Host };
@@ -133,9 +136,15 @@ impl<'a> Arg<'a> {
 
     #[inline]
     pub(crate) fn of_elements<T: Value>(shape: &[usize], data: Data) -> Self {
-        let mut arg = Self::new(T::SCALAR, shape, data);
-        arg.shape.extend_from_slice(T::SHAPE);
-        arg
+        let shape = match shape.len() + T::SHAPE.len() {
+            // Where the lengths are constants, this is only a few stores.
+            rank @ ..=INLINE_AXES => {
+                let extent = |axis| shape.iter().chain(T::SHAPE).copied().nth(axis).unwrap_or(0);
+                SmallVec::from_buf_and_len(std::array::from_fn(extent), rank)
+            }
+            _ => [shape, T::SHAPE].concat().into(),
+        };
+        Self { scalar: T::SCALAR, shape, data, borrow: PhantomData }
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -154,8 +163,9 @@ impl<'a> Arg<'a> {
 }
 
 impl<T: Value> From<T> for Arg<'_> {
+    #[inline]
     fn from(value: T) -> Self {
-        Self::value(T::SCALAR, T::SHAPE, as_bytes(slice::from_ref(&value)))
+        Self::of_elements::<T>(&[], Data::Value(SmallVec::from_slice(as_bytes(slice::from_ref(&value)))))
     }
 }
 

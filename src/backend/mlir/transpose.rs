@@ -2,17 +2,24 @@
 //!
 //! In memory, `n` components of `lanes` elements fill `n` *chunks*, each a vector. An even `n` is halved by parting
 //! even from odd positions. An odd `n` has no factor in common with `lanes`, so each position holds a given component
-//! in exactly one chunk: blends, which are cheap, collect it, and a single permutation puts it in order.
+//! in exactly one chunk: blends, which are cheap, collect it, and a single permutation puts it in order. A square has
+//! a faster way of its own.
 
 use itertools::Itertools;
 
 use super::emit::{Emitter, Value};
+
+/// So many 32-bit lanes make the block within which x86's cheap shuffles work.
+const QUAD: usize = 4;
 
 impl<'c> Emitter<'c> {
     pub fn chunks_to_components(&self, chunks: &[Value<'c>], lanes: usize) -> Vec<Value<'c>> {
         let n = chunks.len();
         if n == 1 {
             return chunks.to_vec();
+        }
+        if n == lanes && n >= QUAD {
+            return self.transpose_square(chunks);
         }
         if n.is_multiple_of(2) {
             let [even, odd] = [0, 1].map(|parity| {
@@ -33,6 +40,9 @@ impl<'c> Emitter<'c> {
         if n == 1 {
             return components.to_vec();
         }
+        if n == lanes && n >= QUAD {
+            return self.transpose_square(components);
+        }
         if n.is_multiple_of(2) {
             let [even, odd] = [0, 1].map(|parity| {
                 self.components_to_chunks(&components[parity..].iter().copied().step_by(2).collect_vec(), lanes)
@@ -50,6 +60,28 @@ impl<'c> Emitter<'c> {
         let collect =
             |chunk| self.blend(&placed, lanes, |component, position| (chunk * lanes + position) % n == component);
         (0..n).map(collect).collect()
+    }
+
+    /// Swaps ever smaller blocks across the diagonal, and then transposes each 4 by 4. Every shuffle is one instruction
+    /// for each register, or none where it only exchanges registers.
+    fn transpose_square(&self, rows: &[Value<'c>]) -> Vec<Value<'c>> {
+        let (n, mut rows) = (rows.len(), rows.to_vec());
+        for size in (QUAD.ilog2()..n.ilog2()).rev().map(|bit| 1 << bit) {
+            let swapped = |row: usize| {
+                let source = |lane: usize| if lane & size == 0 { 0 } else { n } + (lane & !size | row & size);
+                self.shuffle(rows[row & !size], rows[row | size], (0..n).map(source))
+            };
+            rows = (0..n).map(swapped).collect();
+        }
+        for _ in 0..QUAD.ilog2() {
+            let zipped = |row: usize| {
+                let (first, half) = (row / QUAD * QUAD + row % QUAD / 2, row % 2 * QUAD / 2);
+                let source = |lane: usize| lane % 2 * n + lane / QUAD * QUAD + half + lane % QUAD / 2;
+                self.shuffle(rows[first], rows[first + QUAD / 2], (0..n).map(source))
+            };
+            rows = (0..n).map(zipped).collect();
+        }
+        rows
     }
 
     /// As [`Self::chunks_to_components`] from one long vector, in the form that LLVM turns into `ld2` to `ld4`.
