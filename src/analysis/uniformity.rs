@@ -164,7 +164,7 @@ impl Solver<'_> {
                 is_step(y) && self.is_aligned(x, lanes) || is_step(x) && self.is_aligned(y, lanes)
             }
             Some((Op::Scalar(ScalarOp::And), &[x, mask])) => {
-                let keeps_lane = |mask: Const| !mask.bits() % u64::from(lanes) == 0;
+                let keeps_lane = |mask: Const| (!mask.bits()).is_multiple_of(lanes.into());
                 self.definitions.constant_of(mask).is_some_and(keeps_lane) && self.is_aligned(x, lanes)
             }
             _ => value == self.index,

@@ -152,6 +152,7 @@ pub(crate) trait Kernel: Send + Sync {
     unsafe fn launch(&self, blocks: u32, threads: u32, slots: &[Slot]) -> Result<(), Error>;
 
     /// What the driver calls it, if that has graphs.
+    #[allow(dead_code, reason = "whether it is used depends on the drivers that are built")]
     fn handle(&self) -> u64 {
         0
     }
