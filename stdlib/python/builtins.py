@@ -313,7 +313,7 @@ class str:
     _is_extensible = True
 
     def __new__(cls, value=""):
-        if cls is str and _qdc.is_run_time(value):
+        if cls is str and (_qdc.is_run_time(value) or _qdc.class_of(value) in (list, tuple)):
             return format(value)
         return _qdc.str_of(value) if cls is str else _qdc.allocate(cls, _qdc.str_of(value))
 
@@ -365,10 +365,14 @@ class hash:
     def __init__(self, value, /) -> None:
         self._hashed = value
 
-    def _refuse(self, *others):
-        raise NotImplementedError("qdc supports Python's `hash` only as the geometry of `qd.perf_dispatch`")
+    def _combine(self, other) -> "hash":
+        return hash((self, other))
 
-    __bool__ = __eq__ = __ne__ = __repr__ = __index__ = __mod__ = __and__ = _as_key = _refuse
+    def _refuse(self, *others):
+        raise NotImplementedError("qdc's `hash` has no value, and serves only as the geometry of `qd.perf_dispatch`")
+
+    __add__ = __radd__ = __mul__ = __rmul__ = __xor__ = __rxor__ = __mod__ = __and__ = _combine
+    __bool__ = __eq__ = __ne__ = __repr__ = __index__ = _as_key = _refuse
 
 
 _REFUSED = (

@@ -3,6 +3,7 @@
 import _qdc
 
 from ._arrays import Tensor
+from ._print import RunTimeText
 
 
 def perf_dispatch(
@@ -47,6 +48,8 @@ def _numbers_in(geometry) -> list:
     """An array counts as its shape, and any other object as nothing. Geometries that are confused share a winner."""
     if hasattr(geometry, "_hashed"):
         return _numbers_in(geometry._hashed)
+    if isinstance(geometry, RunTimeText):
+        return _numbers_in(geometry.parts)
     if isinstance(geometry, (tuple, list)):
         return [number for item in geometry for number in _numbers_in(item)]
     if isinstance(geometry, str):

@@ -40,4 +40,6 @@ def static_assert(cond, msg: str | None = None) -> None:
 
 
 def static_print(*values, sep: str = " ", **options) -> None:
-    note(sep.join(str_of(value) for value in values))
+    from ._print import is_needed_for
+
+    note(sep.join("<known at run time>" if is_needed_for(value) else str_of(value) for value in values))

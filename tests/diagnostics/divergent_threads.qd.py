@@ -31,3 +31,14 @@ def whole_blocks_may_differ(x: Floats):
     for i in x:
         if x[i // 64] > 0.0:
             block.sync()
+
+
+@qd.kernel
+def waiting_for_a_flag(x: qd.types.NDArray[qd.f32, 1]):
+    for i in x:
+        is_ready = block.SharedArray(1, qd.i32)
+        if i % 128 == 127:
+            is_ready[0] = 1
+        while is_ready[0] == 0:
+            pass
+        x[i] = 1

@@ -2,7 +2,7 @@ import quadrants as qd
 
 x = qd.field(qd.f32, 8, needs_grad=True)
 y = qd.field(qd.f32, 8, needs_grad=True)
-slot = qd.field(qd.i32, ())
+slot, bits = qd.field(qd.i32, ()), qd.field(qd.i32, 8)
 
 
 @qd.kernel
@@ -59,3 +59,19 @@ def noisy():
 def added_noise_is_fine():
     for i in x:
         y[i] = x[i] + qd.random()
+
+
+@qd.kernel
+def through_stored_bits():
+    for i in x:
+        bits[i] = qd.bit_cast(x[i], qd.i32)
+    for i in x:
+        y[i] = qd.bit_cast(bits[i], qd.f32)
+
+
+@qd.kernel
+def running_peak():
+    for t in qd.static(range(2)):
+        for i in x:
+            qd.atomic_max(y[0], x[i] + t)
+        y[t + 1] = y[0]

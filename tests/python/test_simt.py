@@ -96,3 +96,17 @@ def test_too_much_shared_memory_is_refused_with_the_limit(target, limit):
 def test_a_devices_own_limit_is_reported_by_the_loader(build):
     with pytest.raises(qdc.BundleError, match=r"needs 400000 bytes of shared memory in a block \(hoard.qd.py:\d+\)"):
         qdc.load(build(HOARD, "--target", "vulkan"), "vulkan").hoard(np.zeros(128, "f4"))
+
+
+def test_truths_add_up_as_integers(device, tmp_path):
+    (tmp_path / "truths.qd.py").write_text(
+        "import quadrants as qd\n"
+        "from quadrants.lang.simt import subgroup\n"
+        "@qd.kernel\n"
+        "def count(x: qd.types.NDArray[qd.i32, 1]):\n"
+        "    for i in x:\n"
+        "        x[i] = 10 * subgroup.reduce_all_add_tiled(x[i] > 0, 2) + subgroup.exclusive_add_tiled(x[i] > 0, 2)\n"
+    )
+    x = np.array([5, 1, 0, 2], "i4")
+    device.load(tmp_path / "truths.qd.py").count(x)
+    assert x.tolist() == [30, 31, 32, 32]

@@ -23,7 +23,7 @@ def when_odd(a: Ints) -> qd.i32:
     return 3
 
 
-@qd.perf_dispatch(get_geometry_hash=lambda a: hash(a.shape))
+@qd.perf_dispatch(get_geometry_hash=lambda a: hash(str(a.shape)) ^ hash(a.dtype))
 def which(a: Ints) -> qd.i32: ...
 
 

@@ -22,6 +22,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("thread_index", 0, |this, _| this.in_block(|position| position.thread)),
     Native::new("threads_present", 0, |this, _| this.in_block(|position| position.threads)),
     Native::new("lanes_present", 0, |this, _| this.lanes_present().map(Value::Number)),
+    Native::new("ask_for_lane", 0, |this, _| this.ask_for_lane().map(|()| Value::None)),
     // Collective ops. Those of a subgroup take the width of a group last.
     Native::new("shuffle", 3, shuffle),
     Native::new("vote", 2, vote),

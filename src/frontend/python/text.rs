@@ -71,7 +71,9 @@ impl Interpreter<'_> {
             Value::Float(value) => qdc_bundle::python_text(value.to_bits(), Scalar::F64),
             Value::Str(_) => quoted(&self.text(value)?),
             Value::Dtype(scalar) => scalar.to_string(),
-            Value::Formula(_) => return self.not_known(value, "a number in a string"),
+            Value::Formula(_) | Value::Number(_) | Value::Place(_) => {
+                return self.not_known(value, "a number in a string");
+            }
             Value::Tuple(items) if items.len() == 1 => format!("({},)", self.listing(value)?),
             Value::Tuple(_) => format!("({})", self.listing(value)?),
             Value::List(_) | Value::Matrix(_) => format!("[{}]", self.listing(value)?),

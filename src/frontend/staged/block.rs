@@ -25,6 +25,9 @@ pub struct Cooperation {
     declarations: Vec<Inst>,
     /// The arrays that `stdlib/` uses again and again, by their type and length.
     scratch: Vec<((Scalar, u32), Value)>,
+    asks_for_lane: bool,
+    /// Whether the threads of one of its tiles span several subgroups.
+    has_wide_tile: bool,
 }
 
 impl Cooperation {
@@ -81,6 +84,22 @@ impl Interpreter<'_> {
         Ok(Number { value, scalar: Scalar::I32, region: self.cooperating()? })
     }
 
+    /// Hears that the user's code asks for its lane.
+    pub fn ask_for_lane(&mut self) -> Result<()> {
+        self.cooperating()?;
+        self.stage.cooperation.asks_for_lane = true;
+        self.refuse_lane_as_row()
+    }
+
+    /// Code for Quadrants takes a lane for a tile's row, since there no subgroup is narrower than a tile.
+    fn refuse_lane_as_row(&self) -> Result<()> {
+        if !(self.stage.cooperation.asks_for_lane && self.stage.cooperation.has_wide_tile) {
+            return Ok(());
+        }
+        let message = "this loop uses `subgroup.invocation_id()`, which is not the row of a tile that is wider";
+        self.fail_with("unsupported", message, "a thread's row is `qd.simt.block.thread_idx() % 32` everywhere")
+    }
+
     /// The lanes that `width` asks an op of a subgroup to span.
     pub fn group_width(&mut self, width: &Value) -> Result<u8> {
         let subgroup = self.subgroup_size()?;
@@ -115,6 +134,8 @@ impl Interpreter<'_> {
         if !fits || !op.is_well_typed(&self.b().types_of(&operands), ty) {
             return self.fail("arguments", "these are not the operands of a tile in this block");
         }
+        self.stage.cooperation.has_wide_tile |= shape.width() > self.subgroup_size()?.into();
+        self.refuse_lane_as_row()?;
         let tile = self.b().value(Op::Tile(op), &operands, ty);
         let entry = |column: usize| {
             let entry = self.b().value(Op::Tile(TileOp::Entry(column as u8)), &[tile], Type::of(scalar));

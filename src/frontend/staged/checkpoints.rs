@@ -3,8 +3,8 @@
 //! Every statement stays in its place, under a guard: a parallel loop that is passed over gets an empty range. So a
 //! device decides it all, with no help from the host.
 //!
-//! Invariant: on the way to the checkpoint that it resumes from, a kernel computes its variables and writes no array.
-//! Once it has yielded, it touches no memory.
+//! Invariant: on the way to the checkpoint that it resumes from, a kernel writes no array, and computes its variables
+//! but for what loops that write arrays do to them. Once it has yielded, it touches no memory.
 
 use std::mem::take;
 use std::rc::Rc;
@@ -17,7 +17,7 @@ use crate::frontend::interpreter::Interpreter;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
 use crate::frontend::scope::Namespace;
 use crate::frontend::value::{Decorator, Function, Value};
-use crate::ir::{self, Builder, Const, Effect, Inst, Op, Region, Scalar, ScalarOp, Values};
+use crate::ir::{self, Builder, Const, Effect, FieldId, Inst, Op, Region, Scalar, ScalarOp, Values};
 
 /// The parameter that `resume` adds to its kernel's, and its type.
 pub const FROM_CHECKPOINT: &str = "from_checkpoint";
@@ -151,7 +151,7 @@ impl Interpreter<'_> {
     /// Guards what has been emitted since the last time. Whether the kernel runs has not changed meanwhile.
     pub fn guard_statements(&mut self) {
         let Some(Checkpoints { is_running, has_yielded, guarded, .. }) = self.stage.checkpoints else { return };
-        let b = self.b();
+        let (log, b) = (self.output.log, self.b());
         let statements = b.emitted_mut().split_off(guarded);
         let (is_running, has_yielded) = (b.load(is_running, 1)[0], b.load(has_yielded, 1));
         let is_alive = b.scalar(ScalarOp::Not, &has_yielded);
@@ -162,7 +162,7 @@ impl Interpreter<'_> {
                     inst.operands[1] = b.select(is_running, inst.operands[1], inst.operands[0]);
                     b.push(inst);
                 }
-                _ => guard(b, if writes_array(b, &inst) { is_running } else { is_alive }, inst),
+                _ => guard(b, is_alive, inst, |b, inst| Muted { is_running, log }.inst(b, inst), zeros),
             }
         }
         let emitted = b.emitted().len();
@@ -170,19 +170,65 @@ impl Interpreter<'_> {
     }
 }
 
-fn writes_array(b: &Builder, statement: &Inst) -> bool {
-    let buffer = |pointer| b.definition(b.definition(pointer)?.1[0]).map(|(op, _)| op);
-    let mut writes = false;
-    statement.walk(&mut |it| writes |= it.op.effect() == Effect::Writes && buffer(it.operands[0]) != Some(Op::Local));
-    writes
+/// Emits statements so that they write arrays only while the kernel is running.
+#[derive(Clone, Copy)]
+struct Muted {
+    is_running: ir::Value,
+    log: Option<FieldId>,
 }
 
-/// Unless `condition` holds, the results are zeros.
-fn guard(b: &mut Builder, condition: ir::Value, mut inst: Inst) {
+impl Muted {
+    fn inst(self, b: &mut Builder, mut inst: Inst) {
+        if !self.writes_array(b, &inst) {
+            b.push(inst);
+        } else if inst.op == Op::If {
+            let mute = |Region { params, insts, yields }| {
+                b.reopen(Region { params, ..Region::default() });
+                insts.into_iter().for_each(|inner| self.inst(b, inner));
+                b.close(&yields)
+            };
+            inst.regions = take(&mut inst.regions).into_iter().map(mute).collect();
+            b.push(inst);
+        } else if let (&[pointer, ..], [_], []) = (&inst.operands[..], &inst.results[..], &inst.regions[..]) {
+            // An atomic still gives what is there.
+            guard(b, self.is_running, inst, Builder::push, |b, _| b.load(pointer, 1));
+        } else {
+            // A loop might never end without its writes.
+            guard(b, self.is_running, inst, Builder::push, zeros);
+        }
+    }
+
+    fn writes_array(self, b: &Builder, statement: &Inst) -> bool {
+        let is_array = |pointer| match b.definition(pointer).and_then(|(_, operands)| b.definition(operands[0])) {
+            Some((Op::Local, _)) => false,
+            Some((Op::Field(field), _)) => Some(field) != self.log,
+            _ => true,
+        };
+        let mut writes = false;
+        statement.walk(&mut |it| writes |= it.op.effect() == Effect::Writes && is_array(it.operands[0]));
+        writes
+    }
+}
+
+fn zeros(b: &mut Builder, like: &[ir::Value]) -> Values {
+    like.iter().map(|&value| b.number(b.ty(value), 0)).collect()
+}
+
+/// Has `emit` emit `inst` for when `condition` holds. The results are what `otherwise` gives if it does not.
+fn guard(
+    b: &mut Builder,
+    condition: ir::Value,
+    mut inst: Inst,
+    emit: impl FnOnce(&mut Builder, Inst),
+    otherwise: impl FnOnce(&mut Builder, &[ir::Value]) -> Values,
+) {
     let (results, loc) = (take(&mut inst.results), inst.loc);
     inst.results = results.iter().map(|&result| b.fresh(b.ty(result))).collect();
-    let zeros: Values = results.iter().map(|&result| b.number(b.ty(result), 0)).collect();
-    let then = Region { yields: inst.results.clone(), insts: vec![inst], ..Region::default() };
-    let (operands, regions) = (Values::from_elem(condition, 1), vec![then, zeros.as_slice().into()]);
-    b.push(Inst { op: Op::If, operands, results, regions, loc });
+    let own = inst.results.clone();
+    let then = b.region(&[], |b, _| {
+        emit(b, inst);
+        own
+    });
+    let regions = vec![then, b.region(&[], |b, _| otherwise(b, &results))];
+    b.push(Inst { op: Op::If, operands: Values::from_elem(condition, 1), results, regions, loc });
 }

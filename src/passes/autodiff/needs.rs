@@ -3,6 +3,8 @@
 //! Invariant: a scope needs a value only for the sake of what is inside it. So a sum that is squared after a loop is
 //! needed by the kernel, but the loop need not remember its every step.
 
+use std::collections::BTreeSet;
+
 use super::chain;
 use super::flow::{Graph, Set, carried, deciders, passed};
 use super::prepare::is_extremum;
@@ -15,8 +17,10 @@ pub struct Needs(Set);
 
 impl Needs {
     pub fn of_kernel(primal: &Primal) -> Self {
+        let interim = interim_extrema(primal);
         let seeds = |inst: &Inst| {
             let mut used = used_by_adjoint(primal, inst)?;
+            used.extend(inst.results.iter().copied().filter(|result| interim.contains(result)));
             // The winner of an extremum is known by the value that it has left.
             if is_extremum(inst)
                 && let Root::Local(local) = primal.roots.accessed(inst)
@@ -48,6 +52,27 @@ impl Needs {
     pub fn has_target(&self, primal: &Primal, write: &Inst) -> bool {
         matches!(primal.roots.accessed(write), Root::Local(local) if self.has(local))
     }
+}
+
+/// What is loaded from an array once an extremum may have updated it. A later one must leave that as it is, or the winner
+/// so far could no longer be found.
+fn interim_extrema(primal: &Primal) -> Set {
+    fn visit(primal: &Primal, region: &Region, updated: &mut BTreeSet<Root>, found: &mut Set) {
+        for inst in &region.insts {
+            // In a loop, one that stands later has run too.
+            if inst.op.is_loop() || is_extremum(inst) {
+                let is_contest = |it: &Inst| is_extremum(it) && primal.is_differentiated(it);
+                inst.walk(&mut |it| updated.extend(is_contest(it).then(|| primal.roots.accessed(it))));
+                updated.retain(|root| !matches!(root, Root::Local(_)));
+            } else if inst.op == Op::Load && updated.contains(&primal.roots.accessed(inst)) {
+                found.extend(inst.results.iter().filter(|&&result| primal.is_active(result)));
+            }
+            inst.regions.iter().for_each(|inner| visit(primal, inner, updated, found));
+        }
+    }
+    let mut found = Set::default();
+    visit(primal, &primal.function.body, &mut BTreeSet::new(), &mut found);
+    found
 }
 
 /// What each value is computed from.

@@ -1,5 +1,7 @@
 //! What keeps a kernel from being differentiated, apart from [overwrites](super::overwrites).
 
+use itertools::Itertools;
+
 use super::checkpoints::MIN_SLOTS;
 use super::forward::needs_of_extrema;
 use super::needs::{Needs, inputs};
@@ -90,7 +92,13 @@ fn through_bits(primal: &Primal) -> Result<(), Obstacle> {
     if made.is_empty() {
         return Ok(());
     }
-    let bits = inputs(primal).reach_through(made, |value| !primal.is_float(value));
+    let (mut inputs, mut accesses) = (inputs(primal), Vec::new());
+    primal.function.body.walk(&mut |inst| accesses.extend(matches!(inst.op, Op::Load | Op::Store).then_some(inst)));
+    for (_, accesses) in accesses.into_iter().into_group_map_by(|access| primal.roots.accessed(access)) {
+        let stored = accesses.iter().flat_map(|access| written(access)).copied().collect_vec();
+        accesses.iter().flat_map(|access| &access.results).for_each(|&loaded| inputs.link(loaded, stored.clone()));
+    }
+    let bits = inputs.reach_through(made, |value| !primal.is_float(value));
     first(primal, |inst| {
         let is_lost =
             inst.op == Op::Bitcast && bits.contains(&inst.results[0]) && primal.varied.contains(&inst.operands[0]);

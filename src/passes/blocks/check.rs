@@ -1,10 +1,12 @@
 //! Tells the user of a cooperative loop that cannot work.
 
+use std::collections::BTreeSet;
+
 use super::indices;
-use crate::analysis::{Cause, Divergence, divergences};
+use crate::analysis::{Cause, Divergence, Root, Roots, divergences};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, FuncId, Function, Inst, Module, Op};
-use crate::passes::{tidy, tiles};
+use crate::ir::{Block, FuncId, Function, Inst, Module, Op, Value};
+use crate::passes::{promote, tidy, tiles};
 
 /// A CPU keeps them on the stack, and a loop may run on its caller's thread.
 const MAX_BLOCK_BYTES: u64 = 1 << 20;
@@ -21,15 +23,64 @@ pub fn cooperation(module: &Module, entry: FuncId) -> Vec<Diagnostic> {
         return found;
     }
     let mut kernel = function.clone();
+    // Tidying takes it that a loop with no effect ends, and removes it.
+    promote::run(&mut kernel);
+    found.extend(waits(module, &kernel));
     (0..2).for_each(|_| tidy(&mut kernel, &module.fields));
+    let mut tile_ops = Vec::new();
+    kernel.body.walk(&mut |inst| tile_ops.extend(matches!(inst.op, Op::Tile(_)).then_some(inst.loc)));
     tiles::run(&mut kernel);
     indices::run(&mut kernel);
     tidy(&mut kernel, &module.fields);
     for (parallel, (block, _)) in kernel.statements().into_iter().filter_map(|inst| Some((inst, inst.cooperation()?))) {
         found.extend(oversize(module, &kernel, parallel, block));
-        found.extend(divergences(&kernel, parallel).iter().map(|divergence| describe(module, divergence)));
+        found.extend(divergences(&kernel, parallel).iter().map(|divergence| match divergence.collective {
+            Inst { op: Op::Barrier, loc, .. } if tile_ops.contains(loc) => parted_tiles(module, divergence),
+            _ => describe(module, divergence),
+        }));
     }
     found
+}
+
+/// The loops whose tests depend on shared memory, and on nothing that the loop itself changes.
+fn waits(module: &Module, kernel: &Function) -> Vec<Diagnostic> {
+    let (roots, mut found) = (Roots::of(kernel), Vec::new());
+    let reads = |inst: &Inst, is_wanted: &dyn Fn(Root) -> bool| {
+        let mut any = false;
+        inst.walk(&mut |it| any |= (it.op == Op::Load || it.op.is_atomic()) && is_wanted(roots.accessed(it)));
+        any
+    };
+    kernel.body.walk(&mut |repeat| {
+        if repeat.op != Op::Loop || repeat.holds(|op| op.is_collective()) {
+            return;
+        }
+        let (body, written) = (&repeat.regions[0], roots.written(repeat));
+        let depends_on = |seeds: &[Value], is_source: &dyn Fn(Root) -> bool| {
+            let mut reached: BTreeSet<_> = seeds.iter().copied().collect();
+            for inst in &body.insts {
+                let mut depends = reads(inst, is_source);
+                inst.walk_uses(&mut |value| depends |= reached.contains(&value));
+                reached.extend(inst.results.iter().filter(|_| depends));
+            }
+            reached.contains(&body.yields[0])
+        };
+        if depends_on(&[], &|root| matches!(root, Root::Shared(_)))
+            && !depends_on(&body.params, &|root| written.contains(&root))
+        {
+            let wait = Diagnostic::error("busy-wait", "this loop waits for another thread of its block");
+            let help = "threads may run one after another between barriers, so wait with `qd.simt.block.sync()`";
+            found.push(wait.help(help).at(module.spans(repeat.loc)));
+        }
+    });
+    found
+}
+
+/// Unlike a barrier of the user's own, this one is not known to be meant for the whole block.
+fn parted_tiles(module: &Module, Divergence { collective, test, .. }: &Divergence) -> Diagnostic {
+    let message = "a tile that is wider than a subgroup needs its whole block to take one path";
+    let error = Diagnostic::error("divergent-barrier", message).at(module.spans(collective.loc));
+    let error = module.spans(test.loc).take(1).fold(error, |it, span| it.label(span, "may differ between threads"));
+    error.help("make `block_dim` the size of the tile")
 }
 
 fn oversize(module: &Module, kernel: &Function, parallel: &Inst, block: Block) -> Option<Diagnostic> {
@@ -66,7 +117,7 @@ fn describe(module: &Module, &Divergence { collective, test, cause }: &Divergenc
         Cause::Threads(one, other) => {
             (Diagnostic::error(code, message), format!("differs between threads {one} and {other}"))
         }
-        Cause::Data(_) => (Diagnostic::error(code, message), "differs between threads".into()),
+        Cause::Data(_) => (Diagnostic::warning(code, message), "may differ between threads".into()),
         Cause::Index => (Diagnostic::warning(code, message), "depends on which thread this is".into()),
     };
     let span = |inst: &Inst| module.spans(inst.loc).next();

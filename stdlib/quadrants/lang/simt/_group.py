@@ -57,7 +57,7 @@ class Group:
 
     def reduce(self, value, op):
         """Gives every lane the result. Each step joins two halves that have theirs."""
-        last = lanes_present() - 1
+        last, value = lanes_present() - 1, _operand(value, op)
         for distance in self.distances:
             partner = self.lane ^ distance
             theirs = self.read(value, apply("min", partner, last))
@@ -71,6 +71,7 @@ class Group:
 
     def inclusive_scan(self, value, op, reach=None):
         """Combines `value` with those of the `reach` lanes before this one, or else of all before it."""
+        value = _operand(value, op)
         for distance in self.distances:
             earlier = self.read(value, self.lane - distance)
             joined = cast(op(earlier, value), dtype_of(earlier))
@@ -82,7 +83,7 @@ class Group:
         return select(self.position == 0, first, self.read(value, self.lane - 1))
 
     def exclusive_scan(self, value, op: Monoid):
-        return self.shifted(self.inclusive_scan(value, op), op.identity(dtype_of(value)))
+        return self.shifted(self.inclusive_scan(value, op), op.identity(dtype_of(op.operand(value))))
 
     def segmented_scan(self, value, head_flag, op):
         bits, word = (32, u32) if self.width <= 32 else (64, u64)
@@ -100,6 +101,10 @@ class Group:
                 swaps = is_misplaced & (partner < lanes_present())
                 key, value = select(swaps, theirs[0], key), select(swaps, theirs[1], value)
         return key, value
+
+
+def _operand(value, op):
+    return op.operand(value) if isinstance(op, Monoid) else value
 
 
 def _precedes(a: tuple, b: tuple):

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from _qdc import apply, cast, scalar_type
-from quadrants.types import is_real, is_signed
+from _qdc import apply, cast, dtype_of, scalar_type
+from quadrants.types import is_real, is_signed, u1
 
 
 class Monoid:
@@ -14,6 +14,10 @@ class Monoid:
 
     def __call__(self, a, b):
         return apply(self.name, a, b)
+
+    def operand(self, value):
+        """Truths add up as integers."""
+        return cast(value, int) if self.name == "add" and dtype_of(value) == u1 else value
 
     def identity(self, dtype):
         lowest, highest = _extremes(scalar_type(dtype))

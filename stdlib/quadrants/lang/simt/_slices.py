@@ -1,6 +1,6 @@
 """The parts of arrays that tiles are loaded from and stored to. Naming one touches no memory."""
 
-from _qdc import apply, array_layout, cast, is_for_cpu, select, shuffle, static, subgroup_size, vote
+from _qdc import apply, array_layout, cast, is_for_cpu, select, shuffle, static, vote
 from quadrants._decorators import func
 from quadrants.types import Template, i32
 
@@ -64,7 +64,7 @@ class Column:
 
     def has_rows(self, size: int):
         """Whether it is that long for every thread."""
-        return vote(self.rows.length < size, subgroup_size()) == 0
+        return vote(self.rows.length < size, size) == 0
 
     def entries(self, size: int) -> list:
         """What the thread of each row would load. Where the threads agree on the slice, the shuffles fold away."""

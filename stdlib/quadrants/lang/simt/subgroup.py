@@ -7,7 +7,12 @@ from quadrants.types import i32, u32
 from ._group import Group, lane_index
 from ._monoids import ADD, AND, MAX, MIN, MUL, OR, XOR, Monoid
 
-group_size, invocation_id = subgroup_size, lane_index
+group_size = subgroup_size
+
+
+def invocation_id():
+    _qdc.ask_for_lane()
+    return lane_index()
 
 
 def log2_group_size() -> int:
