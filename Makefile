@@ -80,16 +80,17 @@ test: setup-rust setup-llvm setup-vulkan setup-c .venv/qdc.installed target/torc
 	QDC_TEST_GPUS=vulkan:fallbacks $(PYTEST) tests/python -k 'vulkan:fallbacks and test_native'
 	QDC_TEST_GPUS=metal:spirv PYTHONPATH="$(CURDIR)/$(METAL_STAND_IN)" $(PYTEST) tests/python -k metal:spirv
 
-# Runs aarch64 code under qemu, and type-checks the loader for the other systems. qemu itself aborts if a forked child
+# Runs aarch64 code under qemu, type-checks the loader for the other systems, and runs the slowest shaders. qemu itself aborts if a forked child
 # starts a thread, so that test is skipped.
 test-cross: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
 test-cross: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER = qemu-aarch64 -cpu cortex-a53
 test-cross: export QEMU_LD_PREFIX = /usr/aarch64-linux-gnu
-test-cross: setup-rust setup-llvm setup-cross .venv/qdc.installed
+test-cross: setup-rust setup-llvm setup-cross setup-vulkan .venv/qdc.installed
 	cargo build --locked --workspace --all-targets
 	cargo build --locked --target $(EMULATED_TARGET) --package qdc-test-runner
 	cargo test --locked --target $(EMULATED_TARGET) --package qdc-loader --lib --test loader -- --skip a_forked_child
 	QDC="$(CURDIR)/target/debug/qdc" $(BIN)/pytest tests/python/test_triples.py crates/qdc-build/tests -m cross
+	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python/test_simt.py -m cross
 	cargo clippy --locked $(CROSS_TARGETS:%=--target %) --package qdc-loader --all-features -- -D warnings
 
 lint: setup-rust setup-llvm .venv/test.installed

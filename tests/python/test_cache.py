@@ -28,7 +28,7 @@ def step():
     for i in x:
         x[i] += config.GAIN
     for i in y:
-        y[i] = qd.floor(x[i]) * 3
+        y[i] = qd.floor(x[7 - i]) * 3
 
 
 @qd.kernel
@@ -108,7 +108,7 @@ def test_an_unchanged_build_repeats_its_warnings():
         ("sim.qd.py", "* 3", "* 4", 1, 5.5),
         ("sim.qd.py", "import config\n", "import config\n\n# Every line moves.\n", 0, 4.5),
         ("sim.qd.py", "x = qd", "w = qd.field(qd.i32, shape=3)\nx = qd", 0, 4.5),
-        ("sim.qd.py", "def step():\n", "def step():\n    for i in x:\n        x[i] = 1\n", 1, 8.5),
+        ("sim.qd.py", "def step():\n", "def step():\n    for i in range(1, 8):\n        x[i] = 1\n", 1, 7.5),
         ("sim.qd.py", "y = qd.field(qd.f32, shape=8)", "y = qd.field(qd.f32, shape=7)", 2, 4.5),
     ],
     ids=["import", "loop", "comment", "new field", "new loop", "shape"],

@@ -201,15 +201,15 @@ def test_an_entry_that_no_gpu_can_hold_is_left_out_unless_asked_for(tmp_path):
     (tmp_path / "deep.qd.py").write_text(
         "import quadrants as qd\n"
         "@qd.kernel\n"
-        "def deep(x: qd.types.NDArray[qd.i32, 1]):\n"
+        "def deep(x: qd.types.NDArray[qd.i64, 1]):\n"
         "    for i in x:\n"
-        + "".join(f"        v{n} = qd.Vector.zero(qd.i32, 1024)\n        v{n}[i] = 1\n" for n in range(17))
-        + f"        x[i] = {' + '.join(f'v{n}[x[i]]' for n in range(17))}\n"
+        + "".join(f"        v{n} = qd.Vector.zero(qd.i64, 1024)\n        v{n}[i] = 1\n" for n in range(9))
+        + f"        x[i] = {' + '.join(f'v{n}[x[i]]' for n in range(9))}\n"
     )
     assert "left out of the cuda target" in qdc("build", "deep.qd.py").stderr
     assert "left out of amdgpu: `deep`" in qdc("inspect", "deep.qdb").stdout
     stderr = qdc("build", "deep.qd.py", "--target", "cuda", status=1).stderr
-    assert "deep.qd.py:37" in stderr and "64 KiB" in stderr
+    assert "deep.qd.py:21" in stderr and "64 KiB" in stderr
 
 
 @pytest.mark.parametrize("arch", ARCHES)

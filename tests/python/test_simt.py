@@ -40,7 +40,9 @@ def test_case(assert_passes, case, device):  # noqa: F811
 
 @on_lavapipe
 @pytest.mark.parametrize("lanes", [4, 16])
-@every_case
+@pytest.mark.parametrize(
+    "case", [pytest.param(it, marks=[pytest.mark.cross] * ("tile32" in it.name)) for it in CASES], ids=check.label
+)
 def test_other_sizes_of_subgroup(assert_passes, build, monkeypatch, case, lanes):  # noqa: F811
     monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", str(32 * lanes))
     assert_passes(case, build(case, "--target", "vulkan"), "vulkan")

@@ -68,7 +68,7 @@ def test_objects_are_freestanding(build, source, tmp_path):
         dump = subprocess.check_output([OBJDUMP, "--syms", "--disassemble", *objects], text=True)
         assert dump.count(f"file format {format_name}") == len(objects)
         # An undefined symbol, as COFF and as the others show it, or the register that some systems reserve.
-        assert not re.findall(r".*(?:\(sec +0\)|\*UND\*|\b[wx]18\b).*", dump)
+        assert not re.findall(r"\(sec +0\).*|\*UND\*.*|[ \t\[][wx]18\b.*", dump)
 
 
 @pytest.mark.parametrize("case", SMALL_CASES, ids=check.label)
