@@ -5,7 +5,7 @@ use naga::back::spv::{self, BindingInfo, Options, WriterFlags, ZeroInitializeWor
 use naga::{AddressSpace, StorageAccess};
 use qdc_bundle::abi::{METAL_BLOCK_BUFFER, METAL_HEAP_BUFFERS};
 use rspirv::dr::{self, Builder, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op as Glsl, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op as Glsl, MemorySemantics, Op, StorageClass};
 
 use super::heap::View;
 use super::memory::BLOCK_BINDING;
@@ -27,7 +27,7 @@ pub fn write(mut module: naga::Module) -> Written<dr::Module> {
         ..Options::default()
     };
     let words = spv::write_vec(&module, &validate(&module)?, &options, None)?;
-    Ok(with_metal_rules(without_private_strides(dr::load_words(words)?)))
+    Ok(with_metal_rules(with_ordering_lane_barriers(without_private_strides(dr::load_words(words)?))))
 }
 
 /// naga gives every array a stride, which Vulkan allows only in buffers. Those are the arrays with no length.
@@ -35,6 +35,26 @@ fn without_private_strides(mut module: dr::Module) -> dr::Module {
     let sized = module.types_global_values.iter().filter(|ty| ty.class.opcode == Op::TypeArray);
     let sized: Vec<_> = sized.filter_map(|ty| ty.result_id).map(Operand::IdRef).collect();
     module.annotations.retain(|decoration| !sized.contains(&decoration.operands[0]));
+    module
+}
+
+/// naga has a subgroup's barrier order "subgroup memory", which Vulkan lacks. In the Metal source it orders shared
+/// memory and the heap.
+fn with_ordering_lane_barriers(module: dr::Module) -> dr::Module {
+    let semantics = |memory| (MemorySemantics::ACQUIRE_RELEASE | memory).bits();
+    let literal = [Operand::LiteralBit32(semantics(MemorySemantics::SUBGROUP_MEMORY))];
+    let constants = module.types_global_values.iter().filter(|constant| constant.operands == literal);
+    let written: Vec<_> = constants.filter_map(|constant| constant.result_id).collect();
+    let mut builder = Builder::new_from_module(module);
+    let word = builder.type_int(32, 0);
+    let meant =
+        builder.constant_bit32(word, semantics(MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY));
+    let mut module = builder.module();
+    for operand in module.all_inst_iter_mut().flat_map(|inst| &mut inst.operands) {
+        if matches!(operand, Operand::IdMemorySemantics(id) if written.contains(id)) {
+            *operand = Operand::IdMemorySemantics(meant);
+        }
+    }
     module
 }
 
