@@ -333,6 +333,7 @@ impl Frame<'_, '_> {
             Op::Pick(_) => {
                 Ok(Data::from_elem(Datum::Number(Const::index(operands[1].int().trailing_zeros() as i32)), 1))
             }
+            Op::Pin => Ok(Data::new()),
             Op::Barrier | Op::ShuffleXor | Op::Fence(_) | Op::Picked => Ok(operands),
             op => unreachable!("`{}` is not a control op", op.name()),
         }

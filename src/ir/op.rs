@@ -119,6 +119,8 @@ pub enum Op {
     /// Fills every shadow of this kind with zeros, but for those of ndarrays.
     Clear(Shadow),
 
+    /// `number`: does nothing, but a CPU's instruction scheduler moves no op past it.
+    Pin,
     /// `number or pointer -> lanes`, all alike.
     Splat,
     /// `-> lanes` of integers that count from zero.
@@ -222,6 +224,7 @@ impl Op {
         (Self::Insert, "insert"),
         (Self::Permute, "permute"),
         (Self::Ballot, "ballot"),
+        (Self::Pin, "pin"),
         (Self::MaskedLoad, "masked_load"),
         (Self::MaskedStore, "masked_store"),
         (Self::Grid(Query::Thread), "thread"),
@@ -288,7 +291,7 @@ impl Op {
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
             Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
             Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_) => Effect::Opaque,
-            Self::Pick(_) | Self::Picked => Effect::Opaque,
+            Self::Pick(_) | Self::Picked | Self::Pin => Effect::Opaque,
             Self::Cooperate(_) | Self::Shuffle(_) | Self::Vote(_) | Self::SyncLanes(_) | Self::Fence(_) => {
                 Effect::Opaque
             }

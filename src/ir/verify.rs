@@ -245,6 +245,7 @@ impl Verifier<'_> {
                 (Op::Permute, &[all @ Number { lanes, .. }, indices], &[result]) => {
                     result == all && indices == Type::INDEX.with_lanes(lanes)
                 }
+                (Op::Pin, [Number { .. }], []) => true,
                 (Op::Ballot, [Number { scalar: Scalar::U1, lanes: ..=64 }], &[bits]) => bits == Type::of(Scalar::U64),
                 (Op::Reduce(op), &[Number { scalar, .. }], &[one]) => regroups(op, scalar) && one == Type::of(scalar),
 

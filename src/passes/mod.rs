@@ -17,11 +17,13 @@ mod gpu;
 mod guard;
 mod half;
 mod inline;
+mod jam;
 mod licm;
 mod offload;
 mod overlap;
 mod promote;
 mod reduce;
+mod registers;
 mod relax;
 mod retry;
 mod simplify;
@@ -111,6 +113,7 @@ const HALF_FOR_SHADER: Pass = Pass { name: "half-for-shader", run: |module, _| l
 const INDICES: Pass = Pass { name: "indices", run: |module, _| on_device(module, blocks::indices::run) };
 const INLINE: Pass = Pass { name: "inline", run: |module, _| inline::funcs(module) };
 const INTEGERS: Pass = Pass { name: "integers", run: |module, _| on_device(module, gpu::integers::run) };
+const JAM: Pass = Pass { name: "jam", run: |module, cx| on_device(module, |function| jam::run(function, cx.level)) };
 const LICM: Pass = Pass { name: "licm", run: |module, _| licm::run(module) };
 const OFFLOAD: Pass = Pass { name: "offload", run: |module, _| offload::run(module) };
 const PROMOTE: Pass = Pass { name: "promote", run: |module, _| each(module, promote::run) };
@@ -167,7 +170,9 @@ impl Stage {
             Self::Expanded => [&[TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
             Self::Tasks => vec![OFFLOAD, UNFOLD, PRUNE, TIDY_HOSTS, FUSE, TIDY_HOSTS, PRUNE],
             // Shared memory has become a local by the end, so its atomics can be plain.
-            Self::Lanes => [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, DEMOTE, GUARD], TIDY].concat(),
+            Self::Lanes => {
+                [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, DEMOTE, GUARD], TIDY, &[JAM]].concat()
+            }
             Self::Grid => [&[BLOCKS, GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
             Self::Shader => {
                 [&[FLATTEN, DCE, BLOCKS, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat()

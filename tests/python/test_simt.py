@@ -1,5 +1,6 @@
 """The corpus's SIMT cases on every device and size of subgroup, and their payloads for the GPUs that are not here."""
 
+import itertools
 import os
 import re
 from pathlib import Path
@@ -19,6 +20,7 @@ WORKLOADS = check.ROOT.parents[1] / "bench/workloads"
 TILES = [check.ROOT / f"cases/simt/tile{size}_cholesky.qd.py" for size in (16, 32)] + [
     WORKLOADS / "tile_cholesky.qd.py"
 ]
+TILE_KERNELS = Path(__file__).with_name("tile_kernels.qd.py")
 HOARD = Path(__file__).with_name("hoard.qd.py")
 NOT_ON_METAL = {"f64", "fences"}
 # The grid is one block of a CUDA device, and so shows a barrier that a thread past the loop's end would miss.
@@ -79,13 +81,22 @@ def test_a_strict_tile_has_the_interpreters_bits(device, tmp_path, size):
     """The interpreter runs a tile's ops as they are, and every target runs what they are lowered to."""
     if size == 32 and device.arch != "cpu" and "lvp" in os.getenv("VK_DRIVER_FILES", ""):
         pytest.skip("lavapipe takes over a minute to compile it")
-    source, noise = Path(__file__).with_name("tile_kernels.qd.py"), np.random.default_rng(size).random((3, size, size))
+    source, noise = TILE_KERNELS, np.random.default_rng(size).random((3, size, size))
     given = np.stack([noise[0] @ noise[0].T + size * np.eye(size), *noise[1:]]).astype("f4")
     flags = ("--fp", "strict", "-D", f"tile_kernels.SIZE={size}")
     np.save(tmp_path / "given.npy", given)
     compiler.run("run", source, "eliminate", f"a={tmp_path}/given.npy", "--arch", "interp", "--out", tmp_path, *flags)
     device.load(source, *flags).eliminate(given)
     np.testing.assert_array_equal(given, np.load(tmp_path / "a.npy"))
+
+
+def test_a_loop_of_tile_updates_takes_each_step_once(device):
+    """The CPU takes steps in groups, so the ranges leave each remainder. Small integers make every sum exact."""
+    kernels, x = device.load(TILE_KERNELS), np.random.default_rng(0).integers(-9, 10, (16, 14)).astype("f4")
+    for rows, start, end in itertools.product((16, 11), (0, 3), range(15)):
+        out, steps = np.full((16, 16), np.nan, "f4"), x[:, start:end]
+        kernels.subtract_products(x, rows, start, end, out)
+        np.testing.assert_array_equal(out, np.eye(16) - (np.arange(16)[:, None] < rows) * steps @ steps.T)
 
 
 @pytest.mark.parametrize(("target", "limit"), [("cuda", 48), ("amdgpu", 64), ("metal", 32)])

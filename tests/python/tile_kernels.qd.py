@@ -17,3 +17,15 @@ def eliminate(a: qd.types.NDArray[qd.f32, 3]):
         diagonal.solve_triangular_(below)
         a[0, 0:SIZE, 0:SIZE] = diagonal
         a[1, 0:SIZE, 0:SIZE] = below
+
+
+@qd.kernel
+def subtract_products(
+    x: qd.types.NDArray[qd.f32, 2], rows: int, start: int, end: int, out: qd.types.NDArray[qd.f32, 2]
+):
+    qd.loop_config(block_dim=SIZE)
+    for _ in range(SIZE):
+        total = Tile.eye()
+        for k in range(start, end):
+            total -= qd.outer(x[0:rows, k], x[0:SIZE, k])
+        out[0:SIZE, 0:SIZE] = total

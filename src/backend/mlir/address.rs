@@ -106,6 +106,25 @@ impl<'c> Emitter<'c> {
         self.like("arith.ori", &[precedes(a_end, b_start), precedes(b_end, a_start)])
     }
 
+    /// A processor cannot follow a whole square of `rows` at once. If they are evenly spaced, this tells it of the
+    /// end of each row in the square below. That is only a hint, so it may lie outside the array.
+    pub fn prefetch_next_rows(&self, rows: &[Value<'c>], ty: Type) {
+        let from_first = |row: usize| {
+            let ends = [rows[row], rows[0]].map(|pointer| self.convert("llvm.ptrtoint", pointer, self.int(64)));
+            self.scalar(ScalarOp::Sub, SIZE, &ends)
+        };
+        let (size, spacing) = (rows.len(), from_first(1));
+        let times = |count: usize| self.scalar(ScalarOp::Mul, SIZE, &[spacing, self.number(SIZE, count as i128)]);
+        let is_even = self.scalar(ScalarOp::Eq, SIZE, &[from_first(size - 1), times(size - 1)]);
+        let bytes_below = self.select(is_even, times(size), self.number(SIZE, 0));
+        let read_into_nearest_cache = [("rw", 0), ("hint", 3), ("cache", 1)];
+        let hint = read_into_nearest_cache.map(|(name, value)| (name, self.int_attribute(32, value)));
+        for &row in rows {
+            let start = self.offset(row, bytes_below, Type::Pointer { scalar: Scalar::U8, lanes: 1 });
+            self.effect("llvm.intr.prefetch", &[self.step(start, size - 1, ty)], &hint);
+        }
+    }
+
     /// In scalars: for each axis, then for the component.
     fn strides(&self, buffer: &Buffer<'c>) -> Vec<Value<'c>> {
         let rank = usize::from(buffer.ty.rank);

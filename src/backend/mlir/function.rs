@@ -152,6 +152,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
                 return Vec::new();
             }
             Op::Cooperate(_) => return Vec::new(),
+            Op::Pin => return self.e.call_intrinsic("llvm.fake.use", &operands, &[]),
             Op::Fence(scope) => {
                 self.e.fence(scope);
                 return Vec::new();

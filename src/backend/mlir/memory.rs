@@ -5,6 +5,8 @@ use melior::ir::Attribute;
 use super::emit::{Emitter, Value};
 use crate::ir::{Scalar, ScalarOp, Type};
 
+const CACHE_LINE_BYTES: usize = 64;
+
 /// Where one load or store goes.
 #[derive(Clone, Copy)]
 pub struct Access<'c> {
@@ -141,11 +143,14 @@ impl<'c> Emitter<'c> {
 
     /// Each lane's own pointer.
     fn rows(&self, access: Access<'c>) -> Vec<Value<'c>> {
-        let pointers = access.mask.map_or(access.pointer, |mask| self.or_dummy(access, mask));
-        let row = |lane: u8| {
-            self.value("llvm.extractelement", &[pointers, self.number(Type::INDEX, lane.into())], self.pointer(), &[])
+        let each_of = |pointers| -> Vec<_> {
+            let lanes = (0..access.ty.lanes()).map(|lane| self.number(Type::INDEX, lane.into()));
+            lanes.map(|lane| self.value("llvm.extractelement", &[pointers, lane], self.pointer(), &[])).collect()
         };
-        (0..access.ty.lanes()).map(row).collect()
+        if access.lanes() * access.stored_type().scalar().bits() as usize >= 8 * CACHE_LINE_BYTES {
+            self.prefetch_next_rows(&each_of(access.pointer), access.pointer_type.with_lanes(1));
+        }
+        each_of(access.mask.map_or(access.pointer, |mask| self.or_dummy(access, mask)))
     }
 
     /// The pointers of a scattered access, with those that `mask` leaves out led to somewhere harmless.

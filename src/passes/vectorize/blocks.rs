@@ -11,10 +11,10 @@ use super::{count_name, layout, normalize, rows, run_name};
 use crate::analysis::{Roots, Shape, Uniformity};
 use crate::ir::ScalarOp::{And, Or};
 use crate::ir::{Function, FunctionKind, Inst, Op, Scalar, Type, Value, Values};
-use crate::passes::Context;
 use crate::passes::blocks::{Cooperative, Crew};
 use crate::passes::counting::{COUNT, preamble};
 use crate::passes::totals::Totals;
+use crate::passes::{Context, registers};
 
 /// The task's `count` and its `run`.
 pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
@@ -39,7 +39,7 @@ fn lanes(source: &Cooperative, cx: &Context) -> u8 {
     let widest = match source.parallel.holds(|op| op.group().is_some()) {
         true => CPU_SUBGROUP,
         false if layout::may_wait_for_another_lane(source.body(), &Roots::of(source.task)) => 1,
-        false => layout::unit(cx.level),
+        false => registers::lanes(cx.level),
     };
     source.block.threads.next_power_of_two().min(widest.into()) as u8
 }

@@ -6,6 +6,7 @@ use qdc_bundle::VectorLevel;
 use super::widen::Source;
 use crate::analysis::{Roots, Shape};
 use crate::ir::{Inst, Op, Region, ScalarOp, Value};
+use crate::passes::registers;
 
 /// The most stack that the locals of all lanes may take: a loop may run on its caller's thread.
 const MAX_LOCAL_BYTES: u64 = 256 << 10;
@@ -21,15 +22,6 @@ const MAX_INTERLEAVING: u32 = 4;
 /// What each interleaved copy needs besides the values that live throughout its loop.
 const TEMPORARY_REGISTERS: u32 = 3;
 
-/// The iterations in a unit of the launch ABI: as many as a register holds of `f32`.
-pub fn unit(level: VectorLevel) -> u8 {
-    match level {
-        VectorLevel::Sse2 | VectorLevel::Neon => 4,
-        VectorLevel::Avx2 => 8,
-        VectorLevel::Avx512 => 16,
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub unit: u8,
@@ -41,7 +33,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn choose(source: &Source, level: VectorLevel) -> Self {
-        let (unit, body) = (unit(level), source.body());
+        let (unit, body) = (registers::lanes(level), source.body());
         let main = unit * interleaving(source, level);
         let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
         if may_wait_for_another_lane(body, &source.roots) || has_large_locals || mostly_walks_its_own_rows(source) {
@@ -147,6 +139,5 @@ fn interleaving(source: &Source, level: VectorLevel) -> u8 {
             needed = needed.max(TEMPORARY_REGISTERS + registers);
         }
     });
-    let available = if matches!(level, VectorLevel::Avx512 | VectorLevel::Neon) { 32 } else { 16 };
-    1 << (available / needed).clamp(1, MAX_INTERLEAVING).ilog2()
+    1 << (registers::count(level) / needed).clamp(1, MAX_INTERLEAVING).ilog2()
 }

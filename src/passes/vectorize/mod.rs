@@ -21,10 +21,10 @@ use rustc_hash::FxHashMap;
 use self::layout::Layout;
 use self::space::Space;
 use self::widen::{Source, Widen};
-use super::Context;
 use super::blocks::Cooperative;
 use super::counting::{COUNT, preamble};
 use super::totals::Totals;
+use super::{Context, registers};
 use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp, Value};
 
 pub fn count_name(task: &str) -> String {
@@ -65,7 +65,7 @@ fn parallel_loop(task: &Function) -> Option<&Inst> {
 
 /// The `count` and the `run` of a task whose iterations do not cooperate.
 fn independent(task: &mut Function, cx: &Context) -> (Function, Function) {
-    normalize::run(task, layout::unit(cx.level));
+    normalize::run(task, registers::lanes(cx.level));
     let source = Source::of(task, cx.floats);
     let layout = Layout::choose(&source, cx.level);
     (count(&source, layout), run_units(&source, layout))

@@ -39,6 +39,10 @@ class Outer:
     def __init__(self, a, b) -> None:
         self.a, self.b, self.is_square = a, b, isinstance(b, Column) and b is a
 
+    def right(self, left, size: int, dtype):
+        """This thread's entry of `b`, where `left` is that of `a`."""
+        return left if self.is_square else _own_entry(self.b, size, dtype)
+
 
 class _Load:
     """What `tile[:]` gives."""
@@ -109,9 +113,9 @@ class _Tile:
             if product.b.has_rows(self.SIZE):
                 self.r -= a * cast(numeric(product.b.entries(self.SIZE)), dtype)
             else:
-                self.r = sub_outer(self.r, a, _own_entry(product.b, self.SIZE, dtype))
+                self.r = sub_outer(self.r, a, product.right(a, self.SIZE, dtype))
         else:
-            self.r = sub_outer(self.r, a, a if static(product.is_square) else _own_entry(product.b, self.SIZE, dtype))
+            self.r = sub_outer(self.r, a, product.right(a, self.SIZE, dtype))
 
     @func
     def cholesky_(self: Template, eps):

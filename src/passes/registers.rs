@@ -1,0 +1,23 @@
+//! The vector registers of a CPU, for the passes that choose by them. Such a choice changes no result.
+
+use qdc_bundle::VectorLevel;
+
+use crate::ir::Type;
+
+pub fn count(level: VectorLevel) -> u32 {
+    if matches!(level, VectorLevel::Avx512 | VectorLevel::Neon) { 32 } else { 16 }
+}
+
+/// How many `f32` one holds. That many iterations are a unit of the launch ABI.
+pub fn lanes(level: VectorLevel) -> u8 {
+    match level {
+        VectorLevel::Sse2 | VectorLevel::Neon => 4,
+        VectorLevel::Avx2 => 8,
+        VectorLevel::Avx512 => 16,
+    }
+}
+
+/// How many a value takes.
+pub fn for_type(ty: Type, level: VectorLevel) -> u32 {
+    (ty.scalar().bits() * u32::from(ty.lanes())).div_ceil(32 * u32::from(lanes(level)))
+}
