@@ -13,6 +13,7 @@ mod devices;
 mod gradcheck;
 mod init;
 mod inspect;
+mod replay;
 mod report;
 mod resources;
 mod run;
@@ -39,6 +40,8 @@ enum Command {
     Run(Diagnosed<run::Args>),
     /// Compare an entry's gradient with finite differences
     Gradcheck(Diagnosed<gradcheck::Args>),
+    /// Build a recording, run its launches, and compare the arrays
+    Replay(Diagnosed<replay::Args>),
     /// Show what a bundle holds
     Inspect(inspect::Args),
     /// Write a bundle's typed interface for C or Python
@@ -69,6 +72,7 @@ impl Command {
             Self::Build(Diagnosed { message_format, .. })
             | Self::Check(Diagnosed { message_format, .. })
             | Self::Run(Diagnosed { message_format, .. })
+            | Self::Replay(Diagnosed { message_format, .. })
             | Self::Gradcheck(Diagnosed { message_format, .. }) => *message_format,
             _ => MessageFormat::Human,
         }
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
             Command::Check(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Run(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Gradcheck(Diagnosed { args, .. }) => args.run(&mut reporter),
+            Command::Replay(Diagnosed { args, .. }) => args.run(&mut reporter),
             Command::Inspect(args) => args.run(&mut reporter),
             Command::Bindings(args) => args.run(),
             Command::Devices(args) => args.run(),

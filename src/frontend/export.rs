@@ -49,6 +49,7 @@ impl Interpreter<'_> {
         for export in others {
             self.span = export.span;
             let is_asked = gradients.contains(&export.name);
+            self.set_up(&export.value)?;
             match self.for_each_device(subgroups, |this| this.export_entry(export, is_asked)) {
                 Ok(variants) => entries.extend(variants.into_iter().chain(self.resumes(export, subgroups)?)),
                 Err(error) if error.code == "generic-kernel" => self.report(Diagnostic {
@@ -96,6 +97,13 @@ impl Interpreter<'_> {
             Export { value: value.unwrap_or_else(|error| Value::Poison(error.into())), span: span_of(&name), name }
         });
         Ok(exports.collect())
+    }
+
+    /// Runs what `qdc.recorded.given` has attached to an entry. The kernels lowered so far saw another state.
+    fn set_up(&mut self, entry: &Value) -> Result<()> {
+        let Some(steps) = entry.namespace().and_then(|names| names.get("_set_up")) else { return Ok(()) };
+        self.output.kernels.clear();
+        self.iterate(&steps)?.iter().try_for_each(|step| self.call(step, [].into()).map(drop))
     }
 
     fn export_field(&mut self, name: &str, field: &Value) -> Result<()> {

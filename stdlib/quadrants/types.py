@@ -82,7 +82,12 @@ class NDArray:
     _annotation = "ndarray"
     dtype = ndim = needs_grad = None
 
-    def __init__(self, dtype=None, ndim: int | None = None, *, needs_grad=None, boundary: str = "unsafe") -> None:
+    def __init__(
+        self, dtype=None, ndim: int | None = None, element_dim: int | None = None, element_shape: tuple | None = None, *,
+        needs_grad=None, boundary: str = "unsafe",
+    ) -> None:  # fmt: skip
+        if element_shape or element_dim:
+            dtype = MatrixType(tuple(element_shape or [None] * element_dim), dtype)
         if boundary != "unsafe":
             refuse("indices that are clamped", "boundary")
         self.dtype, self.ndim, self.needs_grad = dtype, ndim, needs_grad

@@ -77,11 +77,15 @@ impl Device {
             let targets = Targets::new(Some(&[Family::Cpu, Family::Cuda].map(Choice::Family)), Triple::host()).all;
             return Engine::interpreter(compilation.ir(self.stage, &targets)?, compilation, &self.extent, printer);
         }
+        self.load(&self.bundle(compilation, reporter)?, printer)
+    }
+
+    pub fn bundle(&self, compilation: Compilation, reporter: &mut Reporter) -> Outcome<Vec<u8>> {
         let targets = self.aim(Settings::default()).targets();
         let (bundle, _) = self.resources.with(reporter, |cache, reporter| {
             compilation.bundle(&targets, &reporter.sources, cache, &Progress::default())
         })?;
-        self.load(&bundle, printer)
+        Ok(bundle)
     }
 }
 

@@ -7,6 +7,7 @@ mod autodiff;
 mod graph;
 mod kernel;
 mod python;
+mod recorded;
 mod simt;
 
 use std::ops::RangeInclusive;
@@ -47,7 +48,15 @@ impl Native {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Native> {
-    [python::NATIVES, kernel::NATIVES, array::NATIVES, autodiff::NATIVES, simt::NATIVES, graph::NATIVES]
-        .into_iter()
-        .flatten()
+    [
+        python::NATIVES,
+        kernel::NATIVES,
+        array::NATIVES,
+        autodiff::NATIVES,
+        simt::NATIVES,
+        graph::NATIVES,
+        recorded::NATIVES,
+    ]
+    .into_iter()
+    .flatten()
 }

@@ -188,7 +188,13 @@ impl Interpreter<'_> {
     pub fn implicit_super(&mut self) -> Result<Value> {
         let class = self.frame.scope.chain().find_map(|scope| match &scope.kind {
             ScopeKind::Class(class) => class.get().cloned(),
-            _ => None,
+            _ => {
+                if let Some(Value::Class(class)) = scope.names.get("__class__") {
+                    Some(class)
+                } else {
+                    None
+                }
+            }
         });
         let syntax = self.frame.call.as_ref().map(|call| call.definition.syntax);
         let first = syntax.into_iter().flat_map(Syntax::named_parameters).next();

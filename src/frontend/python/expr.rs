@@ -207,7 +207,12 @@ impl Interpreter<'_> {
         // In a kernel even a constant test is made at run time, so that both arms decide the type.
         if test.is_run_time() || (self.frame.dialect == Dialect::Kernel && !is_static) {
             let condition = self.at(&*choice.test, |this| this.condition(&test))?;
-            return self.choose(condition, |this| this.eval(&choice.body), |this| this.eval(&choice.orelse));
+            // A kernel takes a list or a tuple here as a vector.
+            let arm = |this: &mut Self, arm| match this.eval(arm)? {
+                items if items.is_sequence() && this.stage.is_on_device() => this.numeric(&items),
+                value => Ok(value),
+            };
+            return self.choose(condition, |this| arm(this, &choice.body), |this| arm(this, &choice.orelse));
         }
         let arm = if self.truth(&test)? { &choice.body } else { &choice.orelse };
         self.eval(arm)

@@ -204,12 +204,15 @@ impl Interpreter<'_> {
 
     /// The scalars and slices between a pair of brackets. A vector stands for its entries.
     pub fn indices(&mut self, index: &Value) -> Result<Vec<Value>> {
-        let parts = match index {
-            Value::None => Vec::new(),
-            _ if index.is_sequence() => self.iterate(index)?,
-            _ => vec![index.clone()],
-        };
-        Ok(parts.iter().flat_map(Value::entries).cloned().collect())
+        let mut parts = Vec::new();
+        for part in if index.is(&Value::None) { Vec::new() } else { self.spread(index)? } {
+            parts.extend(self.spread(&part)?.iter().flat_map(Value::entries).cloned());
+        }
+        Ok(parts)
+    }
+
+    fn spread(&mut self, index: &Value) -> Result<Vec<Value>> {
+        if index.is_sequence() { self.iterate(index) } else { Ok(vec![index.clone()]) }
     }
 
     /// `object.zyx`, if `object` is a vector and `name` is a swizzle of it.

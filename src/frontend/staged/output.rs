@@ -1,7 +1,9 @@
 //! What all the functions of a compilation share.
 //!
 //! Invariant: an array joins the IR module only when it is exported or used, so a bundle holds no others. One that is
-//! exported is row-major, as the host expects.
+//! exported is row-major, as the host expects, unless the host has asked to see it as it is stored.
+
+use std::rc::Rc;
 
 use indexmap::IndexSet;
 use qdc_bundle::{Dispatcher, Log, Member, Message, Struct};
@@ -26,6 +28,8 @@ pub struct Output {
     pub messages: IndexSet<Message>,
     pub log: Option<FieldId>,
     pub kernels: Vec<Specialisation>,
+    /// The arrays whose axes the host sees in the order of memory.
+    pub shown_as_stored: Vec<Rc<Array>>,
     pub device: Asking,
     pub last_region: RegionId,
     /// Whether the latest kernel has a real func that calls itself.
@@ -49,7 +53,9 @@ impl Output {
     /// Exports an array of the module, unless it has been exported already. Gives the name that it has in the bundle.
     pub fn export_field(&mut self, array: &Array, mut ty: ArrayType, name: &str) -> Option<&str> {
         let Storage::Module(id) = &array.storage else { return None };
-        ty.axes.order.sort();
+        if !self.shown_as_stored.iter().any(|it| std::ptr::eq(&**it, array)) {
+            ty.axes.order.sort();
+        }
         *array.axes.borrow_mut() = Ok(ty.axes.clone());
         let id = *id.get_or_init(|| self.add_field(&ty, Some(name)));
         Some(&self.module.fields[id].name)
