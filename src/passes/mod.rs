@@ -4,6 +4,7 @@
 //! what [`FloatMode`] allows. The runner here verifies, after each stage or, in a debug build, each pass.
 
 mod autodiff;
+mod bind;
 mod blocks;
 mod counting;
 mod cse;
@@ -90,6 +91,7 @@ pub struct Pass {
     run: fn(&mut Module, &mut Context),
 }
 
+const BIND: Pass = Pass { name: "bind", run: bind::run };
 const BLOCKS: Pass =
     Pass { name: "blocks", run: |module, cx| on_device(module, |function| gpu::blocks::run(function, cx.gpu)) };
 const CSE: Pass = Pass { name: "cse", run: |module, _| each(module, cse::run) };
@@ -166,7 +168,7 @@ impl Stage {
     fn passes(self) -> Vec<Pass> {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
-            Self::Optimized => [&[INLINE, DEMOTE], TIDY, TIDY].concat(),
+            Self::Optimized => [&[INLINE, BIND, DEMOTE], TIDY, TIDY].concat(),
             Self::Expanded => [&[TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
             Self::Tasks => vec![OFFLOAD, UNFOLD, PRUNE, TIDY_HOSTS, FUSE, TIDY_HOSTS, PRUNE],
             // Shared memory has become a local by the end, so its atomics can be plain.
