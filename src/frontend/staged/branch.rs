@@ -46,11 +46,21 @@ impl Interpreter<'_> {
         if is_static {
             return if self.at(test, |this| this.truth(&value))? { self.block(body) } else { otherwise(self) };
         }
-        let condition = self.at(test, |this| this.condition(&value))?;
-        let (then, then_flow) = self.region(&[], |this, _| this.block(body))?;
-        let (otherwise, otherwise_flow) = self.region(&[], |this, _| otherwise(this))?;
+        let known = (!value.is_run_time()).then(|| self.at(test, |this| this.truth(&value))).transpose()?;
+        let condition = self.at(test, |this| this.condition(&known.map_or(value, Value::Bool)))?;
+        let (then, then_flow) = self.clause(known == Some(false), |this| this.block(body))?;
+        let (otherwise, otherwise_flow) = self.clause(known == Some(true), otherwise)?;
         self.b().if_else(condition, then, otherwise);
         Ok(if let Flow::Next = then_flow { otherwise_flow } else { then_flow })
+    }
+
+    /// Without `qd.static`, an arm is compiled even if a constant test rules it out.
+    fn clause(&mut self, is_ruled_out: bool, body: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<(Region, Flow)> {
+        let outer = self.stage.is_unreachable;
+        self.stage.is_unreachable |= is_ruled_out;
+        let emitted = self.region(&[], |this, _| body(this));
+        self.stage.is_unreachable = outer;
+        emitted
     }
 
     /// `first and rest()`, or `first or rest()`.

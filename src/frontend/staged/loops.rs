@@ -50,6 +50,8 @@ struct Space {
     order: Vec<usize>,
     /// Whether the target takes the indices as one vector.
     is_grouped: bool,
+    /// Whether it is known to have at most one index.
+    is_single: bool,
 }
 
 impl Interpreter<'_> {
@@ -66,6 +68,7 @@ impl Interpreter<'_> {
         }
         let (body, _) = self.region(&vec![Type::INDEX; space.bounds.len()], |this, indices| {
             this.stage.parallel = this.stage.region();
+            this.stage.is_alone = space.is_single;
             this.stage.cooperation = Cooperation::new(block_dim);
             this.begin_iteration(indices);
             let result = this.visit(each, &space, &survey, indices, None);
@@ -123,6 +126,7 @@ impl Interpreter<'_> {
             return self.fail("shape", format!("a loop cannot have more than {MAX_RANK} axes"));
         }
         let (mut bounds, mut order) = (vec![None; axes.len().max(1)], Vec::new());
+        let mut is_single = true;
         for (axis, pair) in axes.iter().enumerate() {
             let depth = nesting.iter().take(axes.len()).position(|named| named.as_int() == Some(axis as i128));
             let (Some(depth), Some((start, end))) = (depth, self.iterate(pair)?.into_iter().collect_tuple()) else {
@@ -130,10 +134,11 @@ impl Interpreter<'_> {
             };
             bounds[depth] = Some((self.bound(&start)?, self.bound(&end)?));
             order.push(depth);
+            is_single &= start.as_int().zip(end.as_int()).is_some_and(|(start, end)| end - start <= 1);
         }
         // With no axes there is one element.
         let bounds = bounds.into_iter().map(|pair| pair.unwrap_or_else(|| (self.b().index(0), self.b().index(1))));
-        Ok(Space { bounds: bounds.collect(), order, is_grouped: self.truth(&is_grouped)? })
+        Ok(Space { bounds: bounds.collect(), order, is_grouped: self.truth(&is_grouped)?, is_single })
     }
 
     fn bound(&mut self, bound: &Value) -> Result<ir::Value> {

@@ -94,6 +94,13 @@ impl Interpreter<'_> {
 
     pub fn store(&mut self, place: &Place, value: &Value) -> Result<()> {
         if place.home.is_some() && self.is_shared(place) {
+            // Neither of these can race. The IR has no plain store to such a variable.
+            if self.stage.is_unreachable {
+                return self.fit(value, place).map(drop);
+            }
+            if self.stage.is_alone {
+                return self.exchange(place, None, value).map(drop);
+            }
             return self.fail_with(
                 "race",
                 "the iterations of this parallel loop would overwrite each other's value of a variable from outside it",

@@ -42,6 +42,8 @@ pub struct Stage {
     pub checkpoints: Option<Checkpoints>,
     /// The body of the parallel loop that is open.
     pub parallel: Option<RegionId>,
+    /// Whether that loop is known to have at most one iteration.
+    pub is_alone: bool,
     pub iteration: Iteration,
     pub cooperation: Cooperation,
     /// How many iterations of loops of constants a routine has unrolled.
@@ -53,6 +55,8 @@ pub struct Stage {
     pub serialize_next: bool,
     /// What it has given as that loop's `block_dim`.
     pub next_block_dim: Option<Value>,
+    /// Whether what is emitted now is in an arm of an `if` that a constant test rules out.
+    pub is_unreachable: bool,
     /// Whether the arguments of `qd.static` are being evaluated.
     pub is_static: bool,
 }
