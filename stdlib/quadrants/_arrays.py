@@ -160,8 +160,19 @@ class Field(Tensor):
     pass
 
 
+class _CallableShape(tuple):
+    """In a kernel of Quadrants, an ndarray's `element_shape` is a method, which gives a list."""
+
+    def __call__(self) -> list:
+        return list(self)
+
+
 class Ndarray(Tensor):
     """A view is one too."""
+
+    @property
+    def element_shape(self) -> tuple:
+        return _CallableShape(shape_of(self))
 
     @property
     def size(self):

@@ -1,4 +1,4 @@
-"""Where Quadrants keeps its own workings. Of those, programs import only `simt`."""
+"""Where Quadrants keeps its own workings. Of those, programs import only `simt`, and `impl` for the default types."""
 
 from quadrants._refusals import refuse
 
