@@ -13,7 +13,7 @@ from ._arithmetic import Arithmetic
 from ._creation import asarray
 from ._types import bool_, dtype, float64, int64, refuse, uint64
 
-MAX_SIZE = 4096
+MAX_SIZE = 16384
 
 
 def checked_shape(shape) -> tuple:
@@ -39,6 +39,15 @@ def _position(index, length: int) -> int:
     if not -length <= int(index) < length:
         raise IndexError(f"the index {index} is outside {length} items")
     return int(index) % length
+
+
+def _has_strides(offsets: tuple, shape: tuple) -> bool:
+    """Whether a step along each axis of `shape` always moves as far. Only then can NumPy give a view."""
+    expected = list(offsets[:1])
+    for extent in reversed(shape):
+        stride = offsets[len(expected)] - offsets[0] if extent > 1 and expected else 0
+        expected = [offset + step * stride for step in range(extent) for offset in expected]
+    return tuple(expected) == offsets
 
 
 def _in_place(compute):
@@ -184,9 +193,8 @@ class ndarray(Arithmetic):
         shape = checked_shape([self.size // -math.prod(shape) if extent == -1 else extent for extent in shape])
         if math.prod(shape) != self.size:
             raise ValueError(f"an array of the shape {self._shape} cannot take the shape {shape}")
-        if self.ndim > 1 and not self._is_contiguous():
-            raise NotImplementedError("qdc does not support reshaping this view", "reshape its `copy()`")
-        return ndarray(self._storage, self._offsets, shape, self._type)
+        source = self if self._is_contiguous() or _has_strides(self._offsets, shape) else self.copy()
+        return ndarray(source._storage, source._offsets, shape, self._type)
 
     def flatten(self) -> "ndarray":
         return self.copy().reshape(self.size)

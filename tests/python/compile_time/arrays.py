@@ -45,6 +45,20 @@ def check_views_alias() -> None:
     assert whole.tolist() == [[7, 10, 2], [5, 40, 3]] and np.asarray(whole) is whole and GRID[0, 1] == 1
 
 
+def check_a_reshaped_view_is_a_view_if_strides_allow() -> None:
+    whole = np.arange(10).reshape(2, 5)
+    split, joined, spaced = whole[:, :4].reshape(2, 2, 2), whole[:, :4].reshape(-1), whole[::-1, ::2].reshape(2, 1, 3)
+    turned = whole.T.reshape(2, 5)
+    whole[1, 0] = -1
+    assert split.tolist() == [[[0, 1], [2, 3]], [[-1, 6], [7, 8]]] and spaced[0, 0].tolist() == [-1, 7, 9]
+    assert joined.tolist() == [0, 1, 2, 3, 5, 6, 7, 8] and turned[0].tolist() == [0, 5, 1, 6, 2]
+    assert whole[:, :0].reshape(0, 3).shape == (0, 3)
+
+
+def check_a_table_of_some_thousands() -> None:
+    assert np.arange(6000).reshape(-1, 2).astype(np.float32)[-1].tolist() == [5998, 5999]
+
+
 def check_arithmetic() -> None:
     assert (GRID / 2 + [[1], [2]]).tolist() == [[1, 1.5, 2], [3.5, 4, 4.5]] and (2 < GRID).sum() == 3
     assert (GRID @ GRID.T).tolist() == [[5, 14], [14, 50]] and ([1, 1] @ GRID).tolist() == [3, 5, 7]
