@@ -104,6 +104,34 @@ fn an_import_that_is_put_off_sees_what_python_would_have() {
 }
 
 #[test]
+fn source_that_is_installed_in_the_languages_package_can_be_imported() {
+    let files = [
+        ("lib/taichi/__init__.py", "("),
+        ("lib/taichi/extras/a.py", "import taichi as ti\nfrom .b import N\nSIZE = ti.Vector([N, 1]).sum()"),
+        ("lib/taichi/extras/b.py", "N = 4"),
+        ("lib/taichi/math.py", "pi = 1"),
+        ("lib/taichi/ui.py", "SIZE = 1"),
+    ];
+    assert_eq!(size("from taichi.extras.a import SIZE", &files, &[]), Ok(5));
+    assert_eq!(size("import taichi.extras.b\nSIZE = taichi.extras.b.N", &files, &[]), Ok(4));
+    assert_eq!(size("from taichi.math import pi\nSIZE = int(pi)", &files, &[]), Ok(3));
+    assert_eq!(size("from taichi.ui import SIZE", &files, &[]), Err("unsupported"));
+    assert_eq!(size("from taichi.extras.a import SIZE", &[], &[]), Err("unknown-module"));
+}
+
+#[test]
+fn an_option_has_its_default_unless_that_is_unknown() {
+    let parsed = |code: &str| {
+        let parser = "import argparse, gui\np = argparse.ArgumentParser()\np.add_argument('-n', default=2)";
+        size(&format!("{parser}\n{code}\nSIZE = p.parse_args().n"), &[], &[])
+    };
+    assert_eq!(parsed(""), Ok(2));
+    assert_eq!(parsed("p.add_argument('file')"), Err("unsupported"));
+    assert_eq!(parsed("p.add_argument('-m', required=True)"), Err("unsupported"));
+    assert_eq!(parsed("g = p.add_argument_group()\nif gui.wide:\n  g.set_defaults(n=3)"), Err("unknown-module"));
+}
+
+#[test]
 fn what_abandoned_code_might_have_changed_is_poison() {
     for code in [
         "SIZE = 1\nif gui.wide:\n  SIZE = 2",

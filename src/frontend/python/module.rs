@@ -191,11 +191,37 @@ impl Interpreter<'_> {
         if let Some(module) = self.load_module(package.as_deref(), name)? {
             return Ok(module);
         }
+        let language = package.clone().filter(|package| self.is_left_to_wheel(package, name));
+        if let Some(language) = &language
+            && let Some(module) = self.load_from_wheel(path)?
+        {
+            language.bind(name.to_owned().leak(), Value::Module(module.clone()));
+            return Ok(module);
+        }
         let module = Rc::new(Module::new(path, None));
-        module.cast_doubt(self.why_missing(path, package, name));
+        module.cast_doubt(self.why_missing(path, package.filter(|_| language.is_none()), name));
         self.imports.modules.insert(path.to_owned(), module.clone());
         self.run_module(&module)?;
         Ok(module)
+    }
+
+    /// Whether `package` is the language's, and `name` a public name that `stdlib/` neither has nor refuses.
+    fn is_left_to_wheel(&mut self, package: &Rc<Module>, name: &str) -> bool {
+        package.name == "quadrants"
+            && !name.starts_with('_')
+            && matches!(self.optional_attribute(&Value::Module(package.clone()), name), Ok(None))
+    }
+
+    /// Ordinary source that is installed inside the language's package, and that a folder to import from holds.
+    fn load_from_wheel(&mut self, path: &str) -> Result<Option<Rc<Module>>> {
+        let (package, name) = path.rsplit_once('.').expect("it is in a package");
+        for folder in self.imports.folders.clone() {
+            let installed = Module { folder: Some(folder.join(package)), ..Module::new(package, None) };
+            if let Some(module) = self.load_module(Some(&installed), name)? {
+                return Ok(Some(module));
+            }
+        }
+        Ok(None)
     }
 
     /// The error has no place yet: it belongs wherever the module is used.

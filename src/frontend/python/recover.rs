@@ -151,9 +151,9 @@ impl Interpreter<'_> {
             _ => match self.peek(expr) {
                 Some(Value::List(_) | Value::Dict(_) | Value::Matrix(_)) => self.taint_path(expr, poison),
                 Some(Value::Instance(it))
-                    if ["__setitem__", "add"].iter().any(|name| it.class.member(name).is_some()) =>
+                    if ["__setitem__", "add", "add_argument"].iter().any(|name| it.class.member(name).is_some()) =>
                 {
-                    // The views of an array share this list.
+                    // The views of an array share this list, and so do the groups of an argument parser.
                     if let Some(Value::List(storage)) = it.attributes.get("_storage") {
                         storage.items.borrow_mut().fill(poison.clone());
                     }
