@@ -139,12 +139,17 @@ impl Target {
     /// Tells the passes about it.
     pub(super) fn configure(self, cx: &mut Context) {
         match self {
-            Self::Llvm(Platform::Cpu(cpu)) => cx.level = cpu.level,
+            Self::Llvm(Platform::Cpu(cpu)) => (cx.level, cx.always_vectorizes) = (cpu.level, always_vectorizes()),
             Self::Llvm(gpu) => cx.gpu.subgroup = gpu.subgroup(),
             Self::Vulkan(variants) => cx.gpu = variants.devices()[0],
             Self::Metal(_) => cx.gpu = metal::DEVICE,
         }
     }
+}
+
+/// Tests set this, to check the gathers and masks of loops that would otherwise run one iteration at a time.
+pub(super) fn always_vectorizes() -> bool {
+    std::env::var_os("QDC_ALWAYS_VECTORIZE").is_some()
 }
 
 impl fmt::Display for Target {

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use itertools::Itertools;
 
 use crate::analysis::{Place, Root, Roots};
 use crate::ir::{Builder, Field, FieldId, Inst, Module, Op, Rewrite, Value};
@@ -31,6 +32,8 @@ struct Loop {
     /// The depth of the loop instruction itself.
     depth: usize,
     written: BTreeSet<Root>,
+    /// Whether its body is sure to run.
+    is_entered: bool,
 }
 
 impl Rewrite for Licm<'_> {
@@ -47,7 +50,10 @@ impl Rewrite for Licm<'_> {
 
         if inst.op.is_loop() {
             inst.regions[0].params.iter().for_each(|&param| self.depths[param] = here + 1);
-            self.loops.push(Loop { op: inst.op, depth: here, written: self.roots.written(&inst) });
+            let bounds = inst.deciders().iter().map(|&bound| b.as_const(bound).map(|it| it.as_int()));
+            let is_entered =
+                inst.op == Op::Loop || matches!(bounds.collect_tuple(), Some((Some(start), Some(end))) if start < end);
+            self.loops.push(Loop { op: inst.op, depth: here, written: self.roots.written(&inst), is_entered });
         }
         self.descend(b, &mut inst);
         self.loops.pop_if(|innermost| innermost.depth == here);
@@ -59,7 +65,7 @@ impl Rewrite for Licm<'_> {
 impl Licm<'_> {
     fn can_load_ahead_of(&self, b: &Builder, outer: &Loop, load: &Inst) -> bool {
         let root = self.roots.accessed(load);
-        let is_certain_to_run = outer.op == Op::Loop && outer.depth + 1 == b.depth();
+        let is_certain_to_run = outer.is_entered && outer.depth + 1 == b.depth();
         outer.op != Op::Parallel
             && !outer.written.iter().any(|written| written.may_overlap(root))
             && (is_certain_to_run || self.is_in_bounds(b, root, load))

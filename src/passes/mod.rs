@@ -28,6 +28,7 @@ mod registers;
 mod relax;
 mod retry;
 mod simplify;
+mod spread;
 mod tiles;
 mod totals;
 mod vectorize;
@@ -62,6 +63,8 @@ pub enum FloatMode {
 pub struct Context {
     pub floats: FloatMode,
     pub level: VectorLevel,
+    /// Whether a loop runs on lanes even where that looks slower.
+    pub always_vectorizes: bool,
     pub gpu: Gpu,
     pub fuses: bool,
     pub boundary: Boundary,
@@ -81,7 +84,7 @@ pub struct Boundary {
 impl Context {
     pub fn new(floats: FloatMode) -> Self {
         let (gpu, boundary, verdicts) = Default::default();
-        Self { floats, level: VectorLevel::Sse2, gpu, fuses: true, boundary, verdicts }
+        Self { floats, level: VectorLevel::Sse2, always_vectorizes: false, gpu, fuses: true, boundary, verdicts }
     }
 }
 
@@ -125,6 +128,7 @@ const REDUCE: Pass =
 const RELAX: Pass =
     Pass { name: "relax", run: |module, cx| on_device(module, |function| relax::run(function, cx.floats)) };
 const SIMPLIFY: Pass = Pass { name: "simplify", run: |module, _| simplify::run(module) };
+const SPREAD: Pass = Pass { name: "spread", run: |module, _| each(module, spread::run) };
 const TIDY_HOSTS: Pass = Pass { name: "tidy-hosts", run: |module, _| tidy_hosts(module) };
 const TILES: Pass = Pass { name: "tiles", run: |module, _| on_device(module, tiles::run) };
 const UNFOLD: Pass = Pass { name: "unfold", run: |module, _| inline::kernels(module) };
@@ -169,7 +173,7 @@ impl Stage {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, BIND, DEMOTE], TIDY, TIDY].concat(),
-            Self::Expanded => [&[TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
+            Self::Expanded => [&[SPREAD, TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
             Self::Tasks => vec![OFFLOAD, UNFOLD, PRUNE, TIDY_HOSTS, FUSE, TIDY_HOSTS, PRUNE],
             // Shared memory has become a local by the end, so its atomics can be plain.
             Self::Lanes => {

@@ -102,10 +102,37 @@ impl Simplify<'_> {
                         b.replace_all(&[param, result], &[initial, initial]);
                     }
                 }
-                self.keep(b, inst);
+                self.descend(b, &mut inst);
+                stop_at_guard(b, &mut inst);
+                b.push(inst);
             }
         }
     }
+}
+
+/// Ends a `for` at `limit` if all that it does is under `if counter < limit`, as in code that needs a constant bound.
+fn stop_at_guard(b: &mut Builder, repeat: &mut Inst) {
+    let body = &mut repeat.regions[0];
+    let Some((guard, ahead)) = body.insts.split_last().filter(|_| repeat.op == Op::For) else { return };
+    if guard.op != Op::If || !guard.regions[1].insts.is_empty() || !ahead.iter().all(|inst| inst.op.is_pure()) {
+        return;
+    }
+    let Some((Op::Scalar(ScalarOp::Lt), &[counter, limit])) = b.definition(guard.operands[0]) else { return };
+    let is_inside = |value| body.params.contains(&value) || ahead.iter().any(|inst| inst.results[0] == value);
+    let otherwise =
+        |value| guard.results.iter().position(|&it| it == value).map_or(value, |at| guard.regions[1].yields[at]);
+    let is_idle_otherwise =
+        body.yields.iter().zip(&body.params[1..]).all(|(&next, &carried)| otherwise(next) == carried);
+    if counter != body.params[0] || is_inside(limit) || !is_idle_otherwise {
+        return;
+    }
+    let mut guard = body.insts.pop().expect("it was the last");
+    let then = guard.regions.swap_remove(0);
+    body.insts.extend(then.insts);
+    for next in &mut body.yields {
+        *next = guard.results.iter().position(|it| it == next).map_or(*next, |at| then.yields[at]);
+    }
+    repeat.operands[1] = b.scalar(ScalarOp::Min, &[repeat.operands[1], limit]);
 }
 
 fn is_cheap(b: &Builder, inst: &Inst) -> bool {

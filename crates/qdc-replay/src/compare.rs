@@ -25,12 +25,14 @@ pub struct Difference {
     pub index: Vec<usize>,
     pub found: f64,
     pub recorded: f64,
-    /// As a share of the largest finite magnitude that the recorded array has had. Infinite for an integer.
+    /// As a share of the largest finite magnitude that the array has in the whole recording. Infinite for an integer.
     pub size: f64,
 }
 
 struct Recorded {
     contents: Contents,
+    /// Room for what the bundle has.
+    found: Contents,
     scale: f64,
 }
 
@@ -48,7 +50,15 @@ pub unsafe fn compare(
     let (player, patches) = (Player::new(recording, module)?, &recording.patches[..]);
     let mut recorded = BTreeMap::new();
     for field in module.fields() {
-        recorded.insert(field.name().to_owned(), Recorded { contents: zeros_like(&field)?, scale: 0.0 });
+        recorded.insert(
+            field.name().to_owned(),
+            Recorded { contents: zeros_like(&field)?, found: zeros_like(&field)?, scale: 0.0 },
+        );
+    }
+    for (name, patch) in recording.launches.iter().flat_map(|launch| launch.before.iter().chain(&launch.after)) {
+        let own = recorded.get_mut(player.field(name)?.name()).expect("every field has one");
+        let runs = patch.runs(patches, own.contents.scalar, own.contents.bytes().len())?;
+        own.scale = runs.iter().map(|(_, run)| magnitude(own.contents.scalar, run)).fold(own.scale, f64::max);
     }
     for (position, launch) in recording.launches.iter().enumerate() {
         // SAFETY: the contract is the same.
@@ -59,18 +69,14 @@ pub unsafe fn compare(
         };
 
         for (name, patch) in launch.before.iter().chain(&launch.after) {
-            let own = recorded.get_mut(player.field(name)?.name()).expect("every field has one");
-            patch.apply(patches, &mut own.contents)?;
-            let runs = patch.runs(patches, own.contents.scalar, own.contents.bytes().len())?;
-            own.scale = runs.iter().map(|(_, run)| magnitude(own.contents.scalar, run)).fold(own.scale, f64::max);
+            patch.apply(patches, &mut recorded.get_mut(name).expect("each was found above").contents)?;
         }
         let used: Vec<_> = player.entry(launch).fields().collect();
         let names: BTreeSet<_> = used.iter().map(Field::name).chain(launch.after.keys().map(String::as_str)).collect();
-        for (name, own) in names.into_iter().filter_map(|name| Some((name, recorded.get(name)?))) {
+        for (name, own) in recorded.iter_mut().filter(|(name, _)| names.contains(name.as_str())) {
             let field = player.field(name)?;
-            let mut found = zeros_like(field)?;
-            field.read_bytes(0, found.bytes_mut())?;
-            if check(name, &found, &own.contents, own.scale) && inputs == Inputs::Recorded {
+            field.read_bytes(0, own.found.bytes_mut())?;
+            if check(name, &own.found, &own.contents, own.scale) && inputs == Inputs::Recorded {
                 field.write_bytes(0, own.contents.bytes())?;
             }
         }

@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 pub use self::key::Key;
 pub use self::witness::{Testimony, Witness};
 use super::Staged;
+use super::target::always_vectorizes;
 use crate::diagnostic::Diagnostic;
 
 /// The default keeps nothing.
@@ -46,7 +47,7 @@ impl Cache {
         let store = Self::location().zip(buildid::build_id()).map(|(folder, build)| Store {
             folder: results_in(&folder),
             // LLVM may be a shared library.
-            compiler: Key::of(&(build, inkwell::support::get_llvm_version())),
+            compiler: Key::of(&(build, inkwell::support::get_llvm_version(), always_vectorizes())),
         });
         Self { store, trouble: OnceLock::new() }
     }

@@ -75,6 +75,7 @@ impl Interpreter<'_> {
             this.stage.parallel = None;
             result
         })?;
+        self.check_flags(&body)?;
         self.emit_parallel(&space.bounds, body)?;
         Ok(Flow::Next)
     }

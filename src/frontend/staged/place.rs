@@ -3,6 +3,7 @@
 //! Invariant: the iterations of a parallel loop change a variable from outside it only with atomics.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::matrix::Selection;
 use super::{RegionId, Shape};
@@ -85,6 +86,34 @@ impl Interpreter<'_> {
         self.access(place, &[], |b, pointer, width, _| b.load(pointer, width))
     }
 
+    /// Whether `value` is a constant, and is all that the open parallel loop has assigned to the variable of `place`.
+    fn is_only_constant_for(&mut self, place: &Place, value: &Value) -> bool {
+        let first = (value.clone(), self.span);
+        value.as_float().is_some() && self.stage.flags.entry(place.buffer).or_insert(first).0.is(value)
+    }
+
+    /// A parallel loop may raise a flag, as in `found = True`, but what it saw of that flag would depend on the order.
+    pub fn check_flags(&mut self, body: &ir::Region) -> Result<()> {
+        let (flags, mut pointers, mut misused) = (std::mem::take(&mut self.stage.flags), FxHashMap::default(), None);
+        body.walk(&mut |inst| match (inst.op, inst.operands.first()) {
+            (Op::Element, Some(buffer)) => pointers.extend(flags.get(buffer).map(|flag| (inst.results[0], flag.1))),
+            (Op::Exchange, _) | (_, None) => {}
+            (_, Some(pointer)) => misused = misused.or(pointers.get(pointer).copied()),
+        });
+        let Some(span) = misused else { return Ok(()) };
+        self.span = span;
+        self.race()
+    }
+
+    fn race<T>(&self) -> Result<T> {
+        self.fail_with(
+            "race",
+            "the iterations of this parallel loop would overwrite each other's value of a variable from outside it",
+            "combine their values with `+=`, `qd.atomic_max`, `qd.atomic_min` or another atomic; \
+             or put `qd.loop_config(serialize=True)` before the loop",
+        )
+    }
+
     /// A load that is neither moved nor merged with another.
     pub fn volatile_load(&mut self, place: &Place) -> Result<Value> {
         self.access(place, &[], |b, pointer, _, _| {
@@ -94,19 +123,12 @@ impl Interpreter<'_> {
 
     pub fn store(&mut self, place: &Place, value: &Value) -> Result<()> {
         if place.home.is_some() && self.is_shared(place) {
-            // Neither of these can race. The IR has no plain store to such a variable.
+            // None of these can race. The IR has no plain store to such a variable.
             if self.stage.is_unreachable {
                 return self.fit(value, place).map(drop);
             }
-            if self.stage.is_alone {
-                return self.exchange(place, None, value).map(drop);
-            }
-            return self.fail_with(
-                "race",
-                "the iterations of this parallel loop would overwrite each other's value of a variable from outside it",
-                "combine their values with `+=`, `qd.atomic_max`, `qd.atomic_min` or another atomic; \
-                 or put `qd.loop_config(serialize=True)` before the loop",
-            );
+            let may_store = self.stage.is_alone || self.is_only_constant_for(place, value);
+            return if may_store { self.exchange(place, None, value).map(drop) } else { self.race() };
         }
         let values = self.fit(value, place)?;
         for (pointer, run) in self.pointers(place)? {

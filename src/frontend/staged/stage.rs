@@ -5,11 +5,14 @@
 
 use std::mem::replace;
 
+use rustc_hash::FxHashMap;
+
 use super::Number;
 use super::block::Cooperation;
 use super::checkpoints::Checkpoints;
 use super::iteration::Iteration;
 use super::real_func::RealCall;
+use crate::diagnostic::Span;
 use crate::frontend::error::{Result, already_reported};
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::routine::Recording;
@@ -44,6 +47,8 @@ pub struct Stage {
     pub parallel: Option<RegionId>,
     /// Whether that loop is known to have at most one iteration.
     pub is_alone: bool,
+    /// The constant that it assigns to each variable from outside it, and where it first does.
+    pub flags: FxHashMap<ir::Value, (Value, Option<Span>)>,
     pub iteration: Iteration,
     pub cooperation: Cooperation,
     /// How many iterations of loops of constants a routine has unrolled.

@@ -1,12 +1,12 @@
 //! Chooses how many lanes a loop runs on. The choice affects speed, code size and stack use, but no result.
 
-use itertools::Itertools;
 use qdc_bundle::VectorLevel;
 
+use super::profit::lanes_pay;
 use super::widen::Source;
 use crate::analysis::{Roots, Shape};
-use crate::ir::{Inst, Op, Region, ScalarOp, Value};
-use crate::passes::registers;
+use crate::ir::{Inst, Op, Region, Value};
+use crate::passes::{Context, registers};
 
 /// The most stack that the locals of all lanes may take: a loop may run on its caller's thread.
 const MAX_LOCAL_BYTES: u64 = 256 << 10;
@@ -15,8 +15,6 @@ const MAX_DUPLICATED_OPS: usize = 2000;
 /// A chain of dependent ops leaves the processor idle only while its loop has few others.
 const MAX_INTERLEAVED_LOOP_OPS: usize = 32;
 const MAX_INTERLEAVED_BODY_OPS: usize = 200;
-/// With more arithmetic than this in its whole body, a loop gains more from lanes than its gathers lose.
-const MAX_OPS_FOR_EACH_GATHER: usize = 3;
 /// A ballot has room for four of the widest registers.
 const MAX_INTERLEAVING: u32 = 4;
 /// What each interleaved copy needs besides the values that live throughout its loop.
@@ -27,23 +25,27 @@ pub struct Layout {
     pub unit: u8,
     /// The lanes of a loop with no mask, which takes as many iterations as it can.
     pub main: Option<u8>,
-    /// The lanes of the loop that takes the rest.
-    pub rest: u8,
+    /// The lanes of the loop that takes the rest, if there can be any.
+    pub rest: Option<u8>,
 }
 
 impl Layout {
-    pub fn choose(source: &Source, level: VectorLevel) -> Self {
-        let (unit, body) = (registers::lanes(level), source.body());
+    pub fn choose(source: &Source, cx: &Context) -> Self {
+        let (level, unit, body) = (cx.level, registers::lanes(cx.level), source.body());
         let main = unit * interleaving(source, level);
         let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
-        if may_wait_for_another_lane(body, &source.roots) || has_large_locals || mostly_walks_its_own_rows(source) {
-            return Self { unit, main: None, rest: 1 };
+        let is_wanted = cx.always_vectorizes || lanes_pay(source, level, unit);
+        if may_wait_for_another_lane(body, &source.roots) || has_large_locals || !is_wanted {
+            return Self { unit, main: None, rest: Some(1) };
         }
         match level {
+            _ if main == unit && source.row_length().is_some_and(|length| length % i128::from(unit) == 0) => {
+                Self { unit, main: Some(main), rest: None }
+            }
             // They have no masked loads or stores.
-            VectorLevel::Sse2 | VectorLevel::Neon => Self { unit, main: Some(main), rest: 1 },
-            VectorLevel::Avx512 if size(body) > MAX_DUPLICATED_OPS => Self { unit, main: None, rest: unit },
-            VectorLevel::Avx2 | VectorLevel::Avx512 => Self { unit, main: Some(main), rest: unit },
+            VectorLevel::Sse2 | VectorLevel::Neon => Self { unit, main: Some(main), rest: Some(1) },
+            VectorLevel::Avx512 if size(body) > MAX_DUPLICATED_OPS => Self { unit, main: None, rest: Some(unit) },
+            VectorLevel::Avx2 | VectorLevel::Avx512 => Self { unit, main: Some(main), rest: Some(unit) },
         }
     }
 }
@@ -74,40 +76,6 @@ fn local_bytes(source: &Source) -> u64 {
 pub fn may_wait_for_another_lane(body: &Region, roots: &Roots) -> bool {
     let mut is_observed = |inst: &Inst| roots.observes(inst) || matches!(inst.op, Op::Fence(_));
     body.any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
-}
-
-/// Whether each of the deepest inner loops has more accesses to rows of its lane's own than it has arithmetic. Those
-/// would be gathers, which take longer than the lanes' loads would one after another.
-fn mostly_walks_its_own_rows(source: &Source) -> bool {
-    let is_own_row = |inst: &Inst| {
-        matches!(inst.op, Op::Load | Op::Store)
-            && source.definitions.inst(inst.operands[0]).is_some_and(|element| match &element.operands[..] {
-                [_, outer @ .., last, _] if element.op == Op::Element => {
-                    source.shapes.is_uniform(*last) && !outer.iter().all(|&index| source.shapes.is_uniform(index))
-                }
-                _ => false,
-            })
-    };
-    let is_arithmetic = |inst: &Inst| {
-        !matches!(inst.op, Op::Element | Op::Load | Op::Scalar(ScalarOp::Neg))
-            && inst.results.iter().any(|&result| !source.shapes.is_uniform(result))
-    };
-    let (depth, loops) = deepest_loops(source.body());
-    depth > 0
-        && loops.iter().all(|body| count(body, is_own_row) > count(body, is_arithmetic))
-        && count(source.body(), is_arithmetic) <= MAX_OPS_FOR_EACH_GATHER * count(source.body(), is_own_row)
-}
-
-/// How deep loops nest in `region`, and the bodies of those that are that deep.
-fn deepest_loops(region: &Region) -> (usize, Vec<&Region>) {
-    let nested = region.insts.iter().flat_map(|inst| {
-        inst.regions.iter().map(|inner| match deepest_loops(inner) {
-            (0, _) if inst.op.is_loop() => (1, vec![inner]),
-            (depth, loops) => (depth + usize::from(inst.op.is_loop()), loops),
-        })
-    });
-    let deepest = nested.max_set_by_key(|(depth, _)| *depth);
-    (deepest.first().map_or(0, |(depth, _)| *depth), deepest.into_iter().flat_map(|(_, loops)| loops).collect())
 }
 
 /// How many registers to give each value, so that independent chains of arithmetic hide each other's latency.

@@ -12,6 +12,7 @@ mod control;
 mod layout;
 mod memory;
 mod normalize;
+mod profit;
 mod rows;
 mod space;
 mod widen;
@@ -67,7 +68,7 @@ fn parallel_loop(task: &Function) -> Option<&Inst> {
 fn independent(task: &mut Function, cx: &Context) -> (Function, Function) {
     normalize::run(task, registers::lanes(cx.level));
     let source = Source::of(task, cx.floats);
-    let layout = Layout::choose(&source, cx.level);
+    let layout = Layout::choose(&source, cx);
     (count(&source, layout), run_units(&source, layout))
 }
 
@@ -94,7 +95,9 @@ fn run_units(source: &Source, layout: Layout) -> Function {
         if let Some(lanes) = layout.main {
             stretch = stretch.for_each_whole_vector(b, lanes, |b, indices| body(b, indices, lanes, None));
         }
-        stretch.for_each_vector(b, layout.rest, |b, indices, mask| body(b, indices, layout.rest, mask));
+        if let Some(lanes) = layout.rest {
+            stretch.for_each_vector(b, lanes, |b, indices, mask| body(b, indices, lanes, mask));
+        }
     });
     finish_run(b, run_name(&source.task.name), totals, range)
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Definitions, Roots, Shape, Uniformity};
+use crate::analysis::{Definer, Definitions, Roots, Shape, Uniformity};
 use crate::ir::{Builder, Effect, Function, Inst, Op, Region, ScalarOp, Type, Value, Values};
 use crate::passes::FloatMode;
 use crate::passes::totals::Totals;
@@ -33,6 +33,12 @@ impl<'a> Source<'a> {
 
     pub fn body(&self) -> &'a Region {
         &self.parallel.regions[0]
+    }
+
+    /// How many iterations the last axis has, if that is known.
+    pub fn row_length(&self) -> Option<i128> {
+        let [start, end] = self.parallel.operands.last_chunk()?.map(|bound| self.definitions.constant_of(bound));
+        Some(end?.as_int() - start?.as_int())
     }
 
     pub fn ty(&self, value: Value) -> Type {
