@@ -15,6 +15,7 @@ WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth 
 INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 RELEASE_QDC = target/release/qdc
 RELEASE_C_LIBRARY = target/release/libqdc_capi.a
+STEP_EXAMPLE = target/release/examples/step
 EMULATED_TARGET = aarch64-unknown-linux-gnu
 CROSS_TARGETS = $(EMULATED_TARGET) $(foreach arch,x86_64 aarch64,$(arch)-apple-darwin $(arch)-pc-windows-msvc)
 BIN = .venv/bin
@@ -45,8 +46,9 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 # The rules below look for cargo's outputs here, whatever folder the user has chosen for other projects.
 export CARGO_TARGET_DIR = $(CURDIR)/target
 
-.PHONY: build install install-c dist python wheel demo test test-cross lint bench gpu-kit clean $(RELEASE_C_LIBRARY)
-.PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross $(RELEASE_QDC)
+.PHONY: build install install-c dist python wheel demo test test-cross test-real lint bench bench-genesis gpu-kit clean
+.PHONY: $(RELEASE_C_LIBRARY) $(STEP_EXAMPLE)
+.PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-genesis setup-cross $(RELEASE_QDC)
 # apt and pip each allow one installation at a time, and cargo is parallel by itself.
 .NOTPARALLEL:
 
@@ -93,6 +95,10 @@ test-cross: setup-rust setup-llvm setup-cross setup-vulkan .venv/qdc.installed
 	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python/test_simt.py -m cross
 	cargo clippy --locked $(CROSS_TARGETS:%=--target %) --package qdc-loader --all-features -- -D warnings
 
+# Compiles and replays Genesis and Taichi's examples, which take gigabytes to install.
+test-real: $(QDC) $(STEP_EXAMPLE) target/genesis/qdc.installed
+	QDC="$(abspath $(QDC))" STEP="$(CURDIR)/$(STEP_EXAMPLE)" target/genesis/bin/pytest tests/real
+
 lint: setup-rust setup-llvm .venv/test.installed
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 $(OUTSIDE_RUST)
@@ -106,6 +112,9 @@ bench: $(QDC) python
 	$(QDC) build bench/workloads/launch.qd.py -o target/launch.qdb --target cpu
 	cargo run --locked --release --package qdc-loader --example launch target/launch.qdb
 
+bench-genesis: $(QDC) $(STEP_EXAMPLE) target/genesis/qdc.installed
+	target/genesis/bin/python bench/franka.py $(QDC) $(STEP_EXAMPLE)
+
 # What a machine with a GPU and Python needs to run the corpus and the benchmarks: see docs/devices.md.
 gpu-kit: $(QDC) wheel
 	rm -rf target/gpu-kit
@@ -118,10 +127,13 @@ clean:
 $(RELEASE_QDC): setup-rust setup-llvm
 	cargo build --locked --release --package qdc
 
+$(STEP_EXAMPLE): setup-rust
+	cargo build --locked --release --package qdc-replay --example step
+
 $(RELEASE_C_LIBRARY): setup-rust
 	cargo build --locked --release --package qdc-capi
 
-setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-cross: setup-%:
+setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-genesis setup-cross: setup-%:
 	@PYTHON=$(PYTHON) CROSS_TARGETS='$(CROSS_TARGETS)' tools/setup.sh $*
 
 .venv/pip.installed: | setup-python
@@ -142,7 +154,13 @@ target/wheels/.built: $(PACKAGE_SOURCES) .venv/test.installed | setup-rust
 	$(PIP_INSTALL) --no-deps --force-reinstall target/wheels/*.whl
 	@touch $@
 
-target/torch/qdc.installed: target/wheels/.built | setup-torch
+target/genesis/real.installed: pyproject.toml .venv/pip.installed | setup-genesis
+	$(BIN)/pip --python $(@D) install --quiet --root-user-action=ignore --group real
+	@touch $@
+
+target/genesis/qdc.installed: target/genesis/real.installed
+target/torch/qdc.installed: | setup-torch
+target/torch/qdc.installed target/genesis/qdc.installed: target/wheels/.built
 	$(BIN)/pip --python $(@D) install --quiet --root-user-action=ignore --no-deps --force-reinstall target/wheels/*.whl
 	@touch $@
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|c|python|vulkan|torch|cross
+# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|c|python|vulkan|torch|genesis|cross
 #
 # Invariant: where it is already present, nothing is changed and the network is not used.
 set -eu
@@ -139,19 +139,31 @@ setup_vulkan() {
     mesa_is_recent || { install_backported_mesa && mesa_is_recent; } || fail "apt's Mesa is too old." "$advice"
 }
 
-# A Python of its own, with pytest and torch. conda-forge's comes first, since PyPI's brings gigabytes of CUDA.
-setup_torch() {
-    [ ! -e target/torch/installed ] || return 0
+# A Python of its own, in the folder $1 and of version $2, with pytest and torch. conda-forge's comes first, since PyPI's
+# brings gigabytes of CUDA.
+torch_python() {
+    [ ! -e "$1/installed" ] || return 0
     if has micromamba; then
-        # Without MKL it is half the size. This Python is not the one that builds the wheel, which tests the stable ABI.
-        micromamba create --quiet --yes --no-pyc --prefix "$PWD/target/torch" --channel conda-forge \
-            python=3.13 pytest pytorch-cpu=$TORCH_VERSION nomkl
+        # Without MKL it is half the size.
+        micromamba create --quiet --yes --no-pyc --prefix "$PWD/$1" --channel conda-forge \
+            python="$2" pytest pytorch-cpu=$TORCH_VERSION nomkl
     else
         setup_python
-        "$PYTHON" -m venv target/torch
-        target/torch/bin/pip install --quiet --disable-pip-version-check numpy pytest "torch==$TORCH_VERSION.*"
+        "$PYTHON" -m venv "$1"
+        "$1/bin/pip" install --quiet --disable-pip-version-check numpy pytest "torch==$TORCH_VERSION.*"
     fi
-    touch target/torch/installed
+    touch "$1/installed"
+}
+
+# This Python is not the one that builds the wheel, which tests the stable ABI.
+setup_torch() {
+    torch_python target/torch 3.13
+}
+
+# Genesis imports OpenCV and OpenGL, though it opens no window.
+setup_genesis() {
+    install_packages "Install the libraries of OpenGL and GLib." libgl1 libegl1 libglib2.0-0
+    torch_python target/genesis 3.11
 }
 
 # What the tests of the C library and its examples need.
@@ -171,6 +183,6 @@ setup_cross() {
 }
 
 case ${1:-} in
-rust | llvm | c | python | vulkan | torch | cross) "setup_$1" ;;
-*) fail "nothing to set up." "usage: $0 rust|llvm|c|python|vulkan|torch|cross" ;;
+rust | llvm | c | python | vulkan | torch | genesis | cross) "setup_$1" ;;
+*) fail "nothing to set up." "usage: $0 rust|llvm|c|python|vulkan|torch|genesis|cross" ;;
 esac

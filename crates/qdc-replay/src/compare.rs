@@ -47,6 +47,9 @@ pub unsafe fn compare(
     inputs: Inputs,
     report: &mut dyn FnMut(Difference),
 ) -> Result<(), Error> {
+    if let Some(launch) = recording.launches.iter().find(|launch| launch.skipped) {
+        return Err(Error::Skipped { entry: launch.entry.clone() });
+    }
     let (player, patches) = (Player::new(recording, module)?, &recording.patches[..]);
     let mut recorded = BTreeMap::new();
     for field in module.fields() {

@@ -45,6 +45,8 @@ pub enum Error {
     NewerFormat { found: u32 },
     #[error("the recording is damaged, or is not this bundle's: {0}")]
     Mismatch(String),
+    #[error("there is nothing to compare `{entry}` with, since it was recorded with --skip")]
+    Skipped { entry: String },
     #[error(transparent)]
     Loader(#[from] qdc_loader::Error),
 }

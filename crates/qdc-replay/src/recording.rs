@@ -35,6 +35,9 @@ struct Manifest {
 #[derive(Deserialize)]
 pub(crate) struct Launch {
     pub entry: String,
+    /// Whether Quadrants was kept from running it.
+    #[serde(default)]
+    pub skipped: bool,
     pub arguments: Vec<Argument>,
     /// What the host had changed, by field.
     pub before: IndexMap<String, Patch>,

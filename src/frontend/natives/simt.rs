@@ -27,6 +27,7 @@ pub static NATIVES: &[Native] = &[
     Native::new("shuffle", 3, shuffle),
     Native::new("vote", 2, vote),
     Native::new("sync_lanes", 1, sync_lanes),
+    Native::new("constant_of", 1, constant_of),
     Native::new("sync_block", 0, |this, _| this.barrier().map(|()| Value::None)),
     // Tiles, each given as the vector that is the thread's own row.
     Native::new("sub_outer", 3, |this, args| this.on_tiles(TileOp::SubOuter, args)),
@@ -57,6 +58,13 @@ fn vote(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
 fn sync_lanes(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
     let width = this.group_width(&args[0])?;
     this.among_lanes(Op::SyncLanes(width), &[], None)
+}
+
+/// `constant_of(integer)` gives what it is, such as a mask of lanes, if it comes straight from a literal. Or else `None`.
+fn constant_of(this: &mut Interpreter, args: &[Value]) -> Result<Value> {
+    let Value::Number(number) = args[0] else { return Ok(args[0].as_int().map_or(Value::None, Value::Int)) };
+    let operand = this.operand_as(&args[0], number.scalar)?;
+    Ok(this.b().as_const(operand).map_or(Value::None, |constant| Value::Int(constant.as_int())))
 }
 
 fn unrolling(this: &mut Interpreter, args: &[Value]) -> Result<Unrolling> {

@@ -20,6 +20,13 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument("-o", dest="out", metavar="DIR", type=Path, required=True, help="where to write the recording")
     parser.add_argument("--step", metavar="FUNCTION", help="count each call of this as a step, as in --step Scene.step")
+    parser.add_argument(
+        "--skip",
+        metavar="PATTERN",
+        action="append",
+        default=[],
+        help="put the kernels whose names match in the wrapper, but neither compile nor run them; may be repeated",
+    )
     parser.add_argument("script", metavar="SCRIPT", type=Path)
     parser.add_argument("arguments", metavar="...", nargs=argparse.REMAINDER, help="the script's own arguments")
     return parser.parse_args()
@@ -35,7 +42,7 @@ def _run(script: Path, arguments: list[str]) -> None:
             raise
 
 
-def _record(out: Path, step: str | None, script: Path, arguments: list[str]) -> str:
+def _record(out: Path, step: str | None, skipped: list[str], script: Path, arguments: list[str]) -> str:
     if importlib.util.find_spec("quadrants") is None:
         raise RecordingError("a script is recorded under Quadrants, which is not installed")
     if not script.is_file():
@@ -48,7 +55,7 @@ def _record(out: Path, step: str | None, script: Path, arguments: list[str]) -> 
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
         folder = Path(scratch, "new")
         folder.mkdir()
-        with Recorder(folder, step) as recorder:
+        with Recorder(folder, step, skipped) as recorder:
             _run(script, arguments)
             summary = recorder.finish(script.name)
         if out.exists():
@@ -60,7 +67,7 @@ def _record(out: Path, step: str | None, script: Path, arguments: list[str]) -> 
 def main() -> None:
     options = _arguments()
     try:
-        summary = _record(options.out.resolve(), options.step, options.script, options.arguments)
+        summary = _record(options.out.resolve(), options.step, options.skip, options.script, options.arguments)
     except (RecordingError, OSError) as error:
         sys.exit(f"error: {error}")
     print(f"recorded {summary} in {options.out}", file=sys.stderr)

@@ -1,27 +1,22 @@
-"""All that the recorder knows of how Quadrants 1.3 is built.
+"""What the recorder knows of how Quadrants 1.3 builds its functions, types and arrays.
 
 Invariant: it looks at Python objects and at the contents of arrays, and never at Quadrants' IR.
 """
 
-import contextlib
-from collections.abc import Callable, Iterator
 from types import MethodType
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 import quadrants as qd
 from quadrants.lang import impl
 from quadrants.lang._ndrange import _Ndrange as Ndrange
 from quadrants.lang._quadrants_callable import BoundQuadrantsCallable, QuadrantsCallable
-from quadrants.lang.kernel import Kernel
 from quadrants.lang.matrix import MatrixType
 from quadrants.lang.struct import StructType
 from quadrants.lang.util import cook_dtype, to_numpy_type, to_quadrants_type
 from quadrants.types.ndarray_type import NdarrayType
 
-from qdc.record._log import Contents, RecordingError
-from qdc.record._sources import is_library
+from qdc.record._log import Contents
 
 __all__ = ["MatrixType", "NdarrayType", "Ndrange", "StructType", "to_numpy_type", "to_quadrants_type"]
 
@@ -29,56 +24,13 @@ SHADOWS = ("grad", "dual")
 DataType = (type(qd.f32), type(cook_dtype(qd.f32)))
 
 
-class Launch(NamedTuple):
-    kernel: Any
-    specialisation: Any
-    """Equal for the launches that share compiled code."""
-    parameters: list[tuple[str, Any]]
-    """The name and the annotation of each."""
-    arguments: list[Any]
-    is_adjoint: bool
-
-
 class StructParts(NamedTuple):
     members: dict[str, Any]
     methods: dict[str, Any]
 
 
-_primals: dict[int, tuple[Any, str]] = {}
-
-
-@contextlib.contextmanager
-def watching(on_launch: Callable[[Launch, Callable[[], Any]], Any]) -> Iterator[None]:
-    """`on_launch` must run the launch. Quadrants' own kernels, such as that of `fill`, count as the host's doing."""
-    launch_kernel = Kernel.launch_kernel
-
-    def launch(self: Any, key: Any, front: Any, compiled: Any, *arguments: Any, **options: Any) -> Any:
-        def run() -> Any:
-            return launch_kernel(self, key, front, compiled, *arguments, **options)
-
-        if is_library(self.func.__module__):
-            return run()
-        if self.autodiff_mode.name == "FORWARD" or self.use_checkpoints:
-            feature = "has checkpoints" if self.use_checkpoints else "is differentiated in forward mode"
-            raise RecordingError(f"`{self.func.__qualname__}` cannot be recorded, since it {feature}")
-        is_adjoint = self.autodiff_mode.name == "REVERSE"
-        primals = (it for it in impl.get_runtime().kernels if getattr(it, "grad", None) is self)
-        kernel = (next(primals) if is_adjoint else self).quadrants_callable
-        parameters = [(it.name, it.annotation) for it in self.arg_metas]
-        return on_launch(Launch(kernel, (self, key), parameters, list(arguments), is_adjoint), run)
-
-    def noting_primal(cls: type, kind: str) -> Any:
-        attach = getattr(cls, f"_set_{kind}")
-
-        def note(self: Any, shadow: Any) -> None:
-            _primals[id(shadow)] = (self, kind)
-            attach(self, shadow)
-
-        return mock.patch.object(cls, f"_set_{kind}", note)
-
-    with mock.patch.object(Kernel, "launch_kernel", launch):
-        with noting_primal(qd.Field, "grad"), noting_primal(qd.Field, "dual"), noting_primal(qd.Ndarray, "grad"):
-            yield
+primals: dict[int, tuple[Any, str]] = {}
+"""For the identity of each `grad` and `dual`: its array, and which of the two it is."""
 
 
 def settings() -> dict[str, Any]:
@@ -135,6 +87,13 @@ def is_data(value: Any) -> bool:
     return isinstance(value, kinds)
 
 
+def exists_only_in_kernel(value: Any) -> bool:
+    """Whether it is, or holds, something that Quadrants makes while it compiles. An ndarray has such a double."""
+    if isinstance(value, list | tuple | qd.Matrix):
+        return any(map(exists_only_in_kernel, value.to_list() if isinstance(value, qd.Matrix) else value))
+    return type(value).__module__.startswith("quadrants") and not isinstance(value, (qd.Field, MatrixType, DataType))
+
+
 def struct_parts(value: Any) -> StructParts | None:
     """Of a struct type, a field of structs or a struct."""
     if isinstance(value, StructType):
@@ -154,8 +113,7 @@ def number_type(annotation: Any) -> tuple[Any, tuple[int, ...]] | None:
 
 
 def primal_of(array: Any) -> tuple[Any, str] | None:
-    """The array whose `grad` or `dual` this is, and which."""
-    primal, kind = _primals.get(id(array), (None, ""))
+    primal, kind = primals.get(id(array), (None, ""))
     return (primal, kind) if primal is not None and getattr(primal, kind) is array else None
 
 

@@ -2,7 +2,8 @@
 
 A scene's objects lead to meshes, windows and loggers, so a wrapper cannot state them all. The analysis ignores order,
 branches and subscripts: a variable holds every object that it is ever given, and a container stands for its items. So
-it also covers the branches that `qd.static` cuts, and the wrapper's settings can be edited.
+it also covers the branches that `qd.static` cuts, and the wrapper's settings can be edited. A property that Quadrants
+ran is taken at its value, since host code often computes those with libraries that the compiler does not have.
 
 Invariant: it runs none of the program's functions, but for a `__getattr__` or a descriptor that is not a property.
 """
@@ -19,6 +20,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from qdc.record import _quadrants
+from qdc.record._hooks import Properties
 from qdc.record._sources import Definition, Source, Sources, bound_names, is_library
 
 Objects = dict[int, Any]
@@ -51,9 +53,11 @@ class _Call:
     callers: dict["_Call", None] = field(default_factory=dict)
 
 
-def reads(sources: Sources, kernel: Any, arguments: Iterable[Any]) -> tuple[list[Read], list[Source]]:
+def reads(
+    sources: Sources, kernel: Any, arguments: Iterable[Any], properties: Properties
+) -> tuple[list[Read], list[Source]]:
     """Also gives the sources of the functions that the kernel may call."""
-    analysis = _Analysis(sources)
+    analysis = _Analysis(sources, properties)
     analysis.invoke(kernel, [analysis.objects(it) for it in arguments], {}, None)
     analysis.settle()
     return list(analysis.reads.values()), [call.source for call in analysis.calls.values()]
@@ -64,10 +68,10 @@ def _union(parts: Iterable[Objects]) -> Objects:
 
 
 class _Analysis:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, properties: Properties) -> None:
         self.reads: dict[tuple[int, str], Read] = {}
         self.calls: dict[FunctionType, _Call] = {}
-        self._sources = sources
+        self._sources, self._properties = sources, properties
         self._stale: dict[_Call, None] = {}
         self._flattened: dict[int, tuple[Any, Objects]] = {}
         self._methods: dict[tuple[int, int], MethodType] = {}
@@ -218,6 +222,8 @@ class _Analysis:
             return {} if value is _ABSENT else self._read(source, name, value)
         if isinstance(holder, tuple):
             return self.objects(getattr(holder, name, None))
+        if (id(holder), name) in self._properties:
+            return self._read(holder, name, self._properties[id(holder), name][1])
         cls = holder if isinstance(holder, type) else type(holder)
         owner = next((it for it in _own_lineage(cls) if name in vars(it)), None)
         member = vars(owner)[name] if owner else _ABSENT

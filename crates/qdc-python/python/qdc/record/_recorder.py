@@ -1,12 +1,13 @@
 """Watches each launch: which entry it is, what the host did since the last one, and what it did itself.
 
-Invariant: the script computes what it would have without the recorder.
+Invariant: unless kernels are skipped, the script computes what it would have without the recorder.
 """
 
 import contextlib
 import inspect
 import threading
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -14,20 +15,21 @@ from typing import Any
 import numpy as np
 
 from qdc.record import _quadrants
+from qdc.record._hooks import Launch, watching
 from qdc.record._log import Contents, Log, RecordingError, bits_of
 from qdc.record._terms import element_type
 from qdc.record._wrapper import Entry, Parameter, Wrapper
 
 
 class Recorder(contextlib.ExitStack):
-    def __init__(self, folder: Path, step_function: str | None) -> None:
+    def __init__(self, folder: Path, step_function: str | None, skipped: list[str]) -> None:
         super().__init__()
         self._folder, self._step_function = folder, step_function
         self._step_frame: FrameType | None = None
         self._wrapper, self._log = Wrapper(), Log(folder)
         self._lock = threading.RLock()
         self.callback(self._log.close)
-        self.enter_context(_quadrants.watching(self._launch))
+        self.enter_context(watching(self._launch, lambda name: any(fnmatchcase(name, it) for it in skipped)))
 
     def finish(self, script: str) -> str:
         """Writes the recording, and says what it holds."""
@@ -40,14 +42,14 @@ class Recorder(contextlib.ExitStack):
         self._log.finish()
         return f"{launches} launches of {len(self._wrapper)} entries" + (f", with {steps} steps," if steps else "")
 
-    def _launch(self, launch: _quadrants.Launch, run: Callable[[], Any]) -> Any:
+    def _launch(self, launch: Launch) -> Any:
         with self._lock:
             passed = _passed(launch)
             entry = self._wrapper.entry_for(launch, {position: it for position, (it, _) in passed.items()})
             readers = dict(passed.values())
             inputs = {parameter: read().copy() for parameter, read in readers.items()}
             before = self._log.changes(_contents(entry))
-            result = run()
+            result = launch.run() if launch.run else None
             arguments = [
                 {
                     "shape": given.shape,
@@ -60,6 +62,7 @@ class Recorder(contextlib.ExitStack):
             self._log.launches.append(
                 {
                     "entry": entry.name,
+                    **({} if launch.run else {"skipped": True}),
                     "arguments": arguments,
                     "before": before,
                     "after": self._log.changes(_contents(entry)),
@@ -94,7 +97,7 @@ def _contents(entry: Entry) -> Iterator[tuple[str, Contents]]:
     return ((name, _quadrants.contents(array)) for name, array in entry.arrays.items())
 
 
-def _passed(launch: _quadrants.Launch) -> dict[int, tuple[Parameter, Callable[[], Contents]]]:
+def _passed(launch: Launch) -> dict[int, tuple[Parameter, Callable[[], Contents]]]:
     """The numbers and the host's arrays among the arguments, by position, each with a way to read it."""
     passed: dict[int, tuple[Parameter, Callable[[], Contents]]] = {}
     for position, ((name, annotation), value) in enumerate(zip(launch.parameters, launch.arguments, strict=True)):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import quadrants as qd
 
 from qdc.record import _quadrants
+from qdc.record._hooks import Launch
 from qdc.record._log import FORMAT, SOURCES, WRAPPER, RecordingError
 from qdc.record._reach import Closure, Read, reads
 from qdc.record._sources import Source, Sources, copy_file, copy_packages
@@ -74,7 +75,7 @@ class Wrapper:
     def __len__(self) -> int:
         return sum(map(len, self._entries.values()))
 
-    def entry_for(self, launch: _quadrants.Launch, parameters: dict[int, Parameter]) -> Entry:
+    def entry_for(self, launch: Launch, parameters: dict[int, Parameter]) -> Entry:
         """`parameters` has the positions of the arguments that are no part of the entry."""
         self._terms.touched = {}
         arguments = [
@@ -89,7 +90,7 @@ class Wrapper:
             entries.append(entry)
         return entry
 
-    def _argument(self, launch: _quadrants.Launch, position: int) -> str:
+    def _argument(self, launch: Launch, position: int) -> str:
         name, value = launch.parameters[position][0], launch.arguments[position]
         try:
             return self._terms.of(value, snake_case(type(value).__name__) if name == "self" else name)
@@ -98,7 +99,7 @@ class Wrapper:
             raise RecordingError(f"`{kernel}` cannot be recorded: a wrapper cannot state `{name}`, a {kind}") from None
 
     def _new_entry(
-        self, launch: _quadrants.Launch, declared: list[Parameter], arguments: list[str], passed: dict[int, Parameter]
+        self, launch: Launch, declared: list[Parameter], arguments: list[str], passed: dict[int, Parameter]
     ) -> Entry:
         self._note_settings()
         try:
@@ -106,7 +107,7 @@ class Wrapper:
         except UnstatableError:
             raise RecordingError(f"`{launch.kernel.__qualname__}` cannot be recorded: it is in no .py file") from None
         fixed = [None if position in passed else it for position, it in enumerate(launch.arguments)]
-        found, sources = reads(self._sources, launch.kernel, fixed)
+        found, sources = reads(self._sources, launch.kernel, fixed, launch.properties)
         sources += [it.holder for it in found if isinstance(it.holder, Source)]
         self._packages |= {it.name.partition(".")[0] for it in sources if it.is_importable}
 
