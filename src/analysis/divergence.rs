@@ -12,6 +12,9 @@ use rustc_hash::FxHashSet;
 use super::{Definitions, Shape, Uniformity};
 use crate::ir::{Block, Const, Effect, Function, Inst, Op, Position, Region, Type, Value, Values};
 
+/// Either half of a wider subgroup may shuffle and vote by itself, as code that is written for CUDA does.
+const WARP: u32 = 32;
+
 pub struct Divergence<'a> {
     pub collective: &'a Inst,
     /// The comparison on which threads differ, or else the branch or the loop where they part.
@@ -48,8 +51,11 @@ pub fn divergences<'a>(function: &'a Function, parallel: &'a Inst) -> Vec<Diverg
 
 /// The aligned threads that must reach `op` together, as a power of two.
 fn width(op: Op, block: Block) -> Option<u32> {
-    let whole = (op == Op::Barrier).then(|| u32::from(block.threads).next_power_of_two());
-    whole.or(op.group().map(u32::from))
+    match op {
+        Op::Barrier => Some(u32::from(block.threads).next_power_of_two()),
+        Op::Shuffle(width) | Op::Vote(width) => Some(u32::from(width).min(WARP)),
+        _ => op.group().map(u32::from),
+    }
 }
 
 /// What a value is in each thread of a block, for those that depend on nothing else.

@@ -61,6 +61,9 @@ impl Interpreter<'_> {
     /// An export has one if it launches anything on storage that has gradients.
     pub fn gradient(&mut self, name: &str, primal: &Primal, is_asked: bool) -> Option<Gradient> {
         let function = &primal.callable.function;
+        if !is_asked && function.attributes.get("_is_without_gradient").is_some() {
+            return None;
+        }
         let is_plain_kernel = function.decorator == Some(Decorator::Kernel) && !function.is_hidden_from_autodiff();
         let demand = match () {
             () if is_asked => Demand::Asked,

@@ -83,8 +83,8 @@ class NDArray:
     dtype = ndim = needs_grad = None
 
     def __init__(
-        self, dtype=None, ndim: int | None = None, element_dim: int | None = None, element_shape: tuple | None = None, *,
-        needs_grad=None, boundary: str = "unsafe",
+        self, dtype=None, ndim: int | None = None, element_dim: int | None = None, element_shape: tuple | None = None,
+        *, needs_grad=None, boundary: str = "unsafe",
     ) -> None:  # fmt: skip
         if element_shape or element_dim:
             dtype = MatrixType(tuple(element_shape or [None] * element_dim), dtype)

@@ -1,6 +1,7 @@
 """The corpus's SIMT cases on every device and size of subgroup, and their payloads for the GPUs that are not here."""
 
 import itertools
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -123,3 +124,22 @@ def test_truths_add_up_as_integers(device, tmp_path):
     x = np.array([5, 1, 0, 2], "i4")
     device.load(tmp_path / "truths.qd.py").count(x)
     assert x.tolist() == [30, 31, 32, 32]
+
+
+@pytest.mark.parametrize(
+    ("operation", "is_allowed"), [("shuffle(x[i], 0) + ballot(x[i])", True), ("reduce_all_add(x[i])", False)]
+)
+def test_half_of_64_lanes_can_shuffle_but_not_reduce(tmp_path, operation, is_allowed):
+    (tmp_path / "half.qd.py").write_text(
+        "import quadrants as qd\n"
+        "from quadrants.lang.simt.subgroup import ballot, reduce_all_add, shuffle\n"
+        "@qd.kernel\n"
+        "def first_warp(x: qd.types.NDArray[qd.u64, 1]):\n"
+        "    qd.loop_config(block_dim=64)\n"
+        "    for i in x:\n"
+        "        if i % 64 < 32:\n"
+        f"            x[i] = {operation}\n"
+        "            qd.simt.warp.sync(qd.u32(0xFFFFFFFF))\n"
+    )
+    with contextlib.nullcontext() if is_allowed else pytest.raises(RuntimeError, match="some of the 64 lanes never"):
+        compiler.run("build", tmp_path / "half.qd.py", "--target=amdgpu:gfx90a", "--emit=asm", "--message-format=json")

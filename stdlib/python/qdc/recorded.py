@@ -9,7 +9,18 @@ from _qdc import bind as method
 from quadrants._structs import StructField, _make
 from quadrants.types import MatrixType
 
-__all__ = ["as_stored", "definition", "enclose", "given", "instance", "method", "source", "state", "struct_field"]
+__all__ = [
+    "as_stored",
+    "definition",
+    "enclose",
+    "given",
+    "instance",
+    "method",
+    "source",
+    "state",
+    "struct_field",
+    "without_gradient",
+]
 
 
 def definition(module, path: str, nth: int = 0, defaults: dict | None = None, types: dict | None = None):
@@ -36,6 +47,11 @@ def given(set_up):
         return entry
 
     return decorate
+
+
+def without_gradient(entry):
+    entry._is_without_gradient = True
+    return entry
 
 
 def struct_field(methods: dict | None = None, /, **fields) -> StructField:

@@ -18,3 +18,4 @@ scene.add_entity(ball, material=gs.materials.MPM.Liquid(E=5e4, sampler="regular"
 scene.build()
 for _ in range(int(sys.argv[1])):
     scene.step()
+scene.reset(scene.get_state())

@@ -26,3 +26,4 @@ scene.add_entity(
 scene.build()
 for _ in range(steps):
     scene.step()
+scene.reset(scene.get_state())

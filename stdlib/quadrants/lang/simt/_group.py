@@ -4,10 +4,24 @@ Invariant: a result depends only on the lanes of the group that exist, and float
 target.
 """
 
-from _qdc import apply, block_size, cast, dtype_of, lanes_present, select, shuffle, subgroup_size, thread_index, vote
+from _qdc import (
+    apply,
+    block_size,
+    cast,
+    dtype_of,
+    lanes_present,
+    select,
+    shuffle,
+    subgroup_size,
+    sync_lanes,
+    thread_index,
+    vote,
+)
 from quadrants.types import i32, u32, u64
 
 from ._monoids import Monoid, is_nonzero
+
+WARP = 32
 
 
 def lane_index():
@@ -23,9 +37,19 @@ class Group:
         self.distances = [1 << level for level in range(width.bit_length() - 1)]
 
     @classmethod
-    def whole(cls) -> "Group":
+    def widest(cls) -> "Group":
         """A small block leaves the upper lanes empty."""
         return cls(min(subgroup_size(), 1 << (block_size() - 1).bit_length()))
+
+    @classmethod
+    def whole(cls) -> "Group":
+        return cls.widest().gathered()
+
+    def gathered(self) -> "Group":
+        """Half of 64 lanes may shuffle and vote by itself, so a result that needs them all has to say so."""
+        if self.width > WARP:
+            sync_lanes(self.width)
+        return self
 
     @classmethod
     def of(cls, log2_size) -> "Group":
@@ -33,7 +57,7 @@ class Group:
             raise TypeError("`log2_size` must be a whole number that is known while compiling")
         if log2_size >= subgroup_size().bit_length():
             raise ValueError(f"a group of 2 ** {log2_size} lanes is wider than a subgroup of {subgroup_size()}")
-        return cls(1 << log2_size)
+        return cls(1 << log2_size).gathered()
 
     def read(self, value, lane):
         return shuffle(value, lane, self.width)

@@ -4,7 +4,7 @@ import _qdc
 from _qdc import fence, select, subgroup_size
 from quadrants.types import i32, u32
 
-from ._group import Group, lane_index
+from ._group import WARP, Group, lane_index
 from ._monoids import ADD, AND, MAX, MIN, MUL, OR, XOR, Monoid
 
 group_size = subgroup_size
@@ -24,7 +24,8 @@ def elect():
 
 
 def sync() -> None:
-    _qdc.sync_lanes(Group.whole().width)
+    """Half of 64 lanes may come alone. A GPU has one barrier for any group, which holds all the lanes that come."""
+    _qdc.sync_lanes(min(Group.widest().width, WARP))
 
 
 def mem_fence() -> None:
@@ -32,7 +33,7 @@ def mem_fence() -> None:
 
 
 def shuffle(value, index):
-    return Group.whole().read(value, index)
+    return Group.widest().read(value, index)
 
 
 def shuffle_xor(value, mask):
@@ -56,7 +57,7 @@ def broadcast_first(value):
 
 
 def ballot(predicate):
-    return Group.whole().ballot(predicate)
+    return Group.widest().ballot(predicate)
 
 
 def ballot_first_n(predicate, n: int):

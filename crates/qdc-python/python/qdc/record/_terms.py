@@ -28,6 +28,7 @@ from qdc.record._log import SOURCES
 from qdc.record._sources import Definition, Source, Sources, is_library
 
 HELPERS = ("as_stored", "definition", "enclose", "given", "instance", "method", "source", "state", "struct_field")
+HELPERS += ("without_gradient",)
 LIBRARIES = {"collections": "collections", "dataclasses": "dataclasses", "enum": "enum", "functools": "functools"}
 LIBRARIES |= {"math": "math", "operator": "operator", "typing": "typing", "numpy": "np", "quadrants": "qd"}
 LARGEST_CONSTANT_ARRAY = 16384

@@ -205,5 +205,6 @@ def _assignments(state: dict[Slot, str]) -> list[str]:
 def _routine(entry: Entry, varying: dict[Slot, str]) -> str:
     parameters = [f"{name}: {annotation}" for name, annotation in entry.parameters]
     lines = [f"@given(lambda: {it})" for it in _assignments(varying)]
+    lines += ["@without_gradient"] * any(name.endswith(".grad") for name in entry.arrays)
     lines += [f"def {call_with(entry.name, parameters, {})}:", textwrap.indent(f"return {entry.launch}", "    ")]
     return "\n".join(lines)
