@@ -19,6 +19,8 @@ pub struct Span {
 struct File {
     name: String,
     text: Arc<str>,
+    /// The offset of each `\n`.
+    line_ends: Vec<usize>,
 }
 
 /// Every file that a compilation has read.
@@ -30,7 +32,9 @@ pub struct Sources {
 impl Sources {
     /// `name` is the path as messages should show it.
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<Arc<str>>) -> FileId {
-        self.files.push(File { name: name.into(), text: text.into() })
+        let text = text.into();
+        let line_ends = text.match_indices('\n').map(|(end, _)| end).collect();
+        self.files.push(File { name: name.into(), text, line_ends })
     }
 
     pub fn name(&self, file: FileId) -> &str {
@@ -53,7 +57,7 @@ impl Sources {
 
     /// The line on which `span` starts, counting from 1.
     pub fn line(&self, span: Span) -> usize {
-        self.position(span.file, span.start).0
+        self.files[span.file].line_ends.partition_point(|&end| end < span.start as usize) + 1
     }
 
     /// The line and the column of the byte at `offset`, counting from 1. A column counts characters.
@@ -61,6 +65,6 @@ impl Sources {
         let text = self.text(file);
         let before = &text[..text.floor_char_boundary(offset as usize)];
         let on_line = before.chars().rev().take_while(|&character| character != '\n');
-        (before.matches('\n').count() + 1, on_line.count() + 1)
+        (self.line(Span { file, start: offset, end: offset }), on_line.count() + 1)
     }
 }

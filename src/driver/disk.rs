@@ -1,12 +1,12 @@
 //! Reads sources and writes results.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::frontend::Files;
+use crate::frontend::{Files, MAX_SOURCE_BYTES};
 
 /// How the name of a staged file starts. Only a process that is killed leaves one behind.
 pub(super) const TEMPORARY: &str = ".qdc-";
@@ -15,9 +15,10 @@ pub struct Disk;
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
-        match fs::read(path) {
+        let mut bytes = Vec::new();
+        match fs::File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            read => read.map(Some),
+            read => read.map(|_| Some(bytes)),
         }
     }
 

@@ -91,9 +91,10 @@ impl Interpreter<'_> {
             return;
         }
         if diagnostic.is_error() {
-            self.diagnostics.retain(|other| other.code != "lost-export" || other.labels != diagnostic.labels);
+            let foretells = |other: &Diagnostic| !other.is_error() && matches!(other.code, "lost-export" | "budget");
+            self.diagnostics.retain(|other| !foretells(other) || other.labels != diagnostic.labels);
         }
-        let repeats = |other: &Diagnostic| other.message == diagnostic.message && other.labels == diagnostic.labels;
+        let repeats = |other: &Diagnostic| other.labels == diagnostic.labels && other.message == diagnostic.message;
         if !self.diagnostics.iter().any(repeats) {
             self.diagnostics.push(diagnostic);
         }

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::error::{Result, suggest};
 use super::gradient::{Primal, by_name};
@@ -57,6 +58,7 @@ impl Interpreter<'_> {
                     message: format!("`{}` cannot be exported: {}", export.name, error.message),
                     ..*error
                 }),
+                Err(error) if error.code == "budget" && !self.budget.forgive() => return Err(error),
                 Err(error) => self.report(*error),
             }
         }
@@ -70,9 +72,8 @@ impl Interpreter<'_> {
     }
 
     fn exports(&mut self, module: &Rc<Module>) -> Result<Vec<Export>> {
-        let bindings = Survey::of(module.body).bound_names;
-        let span_of =
-            |name: &str| bindings.iter().rfind(|(bound, _)| *bound == name).and_then(|(_, at)| module.span(at));
+        let bindings = FxHashMap::from_iter(Survey::of(module.body).bound_names);
+        let span_of = |name: &str| bindings.get(name).and_then(|at| module.span(at));
         let Some(listed) = module.scope.names.get("__all__") else {
             let exports = module.scope.names.keys().into_iter().filter_map(|name| {
                 let held = module.scope.names.get(name)?;
@@ -112,12 +113,12 @@ impl Interpreter<'_> {
             return held.try_for_each(|(member, held)| match holding {
                 _ if !has_fields(&held) || is_exported(&held) => Ok(()),
                 Holding::Field => self.export_field(name, &held),
-                Holding::Members => self.nested(|this| this.export_field(&format!("{name}.{member}"), &held)),
+                Holding::Members => self.export_member(name, member, &held),
             });
         }
         let Value::Array(array) = field else {
             let mut members = field.as_struct_field().into_iter().flat_map(|(_, members)| members);
-            return members.try_for_each(|(member, field)| self.export_field(&format!("{name}.{member}"), &field));
+            return members.try_for_each(|(member, field)| self.export_member(name, &member, &field));
         };
         let ty = self.array_type(array)?;
         if let Some(first) = self.output.export_field(array, ty, name).filter(|first| *first != name) {
@@ -125,6 +126,11 @@ impl Interpreter<'_> {
             self.report(self.locate(Diagnostic::note("export", message)));
         }
         Ok(())
+    }
+
+    fn export_member(&mut self, outer: &str, member: &str, field: &Value) -> Result<()> {
+        self.check_host_name(member)?;
+        self.nested(|this| this.export_field(&format!("{outer}.{member}"), field))
     }
 
     fn export_entry(&mut self, Export { name, value, span }: &Export, is_asked: bool) -> Result<Exported> {

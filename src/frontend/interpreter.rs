@@ -1,4 +1,4 @@
-//! The state of the interpreter, and its budgets.
+//! The state of the interpreter.
 //!
 //! Invariant: evaluation ends, in bounded memory and stack. Work and allocation go through [`Interpreter::spend`],
 //! and recursion through [`Interpreter::nested`].
@@ -9,6 +9,7 @@ use std::rc::Rc;
 use ruff_text_size::Ranged;
 
 use super::Files;
+use super::budget::Budget;
 use super::error::Result;
 use super::python::{Imports, Module};
 use super::routine::Paths;
@@ -19,10 +20,6 @@ use super::value::{Definition, Value};
 use crate::diagnostic::{Diagnostic, Sources, Span};
 use crate::ir::Loc;
 
-/// The steps allowed to one export, or to one statement of the entry module.
-const MAX_STEPS: usize = 20_000_000;
-/// What an object that holds others costs. This also bounds a chain of them, which is freed by recursion.
-const OBJECT_STEPS: usize = 24;
 /// CPython's own limit.
 const MAX_CALLS: usize = 1000;
 const MAX_NESTING: usize = 20_000;
@@ -95,7 +92,7 @@ pub struct Interpreter<'a> {
     pub span: Option<Span>,
     /// Whether a failure must abandon more than its own statement, as it must inside a loop or a `try`.
     pub is_all_or_nothing: bool,
-    steps: usize,
+    pub budget: Budget,
     nesting: usize,
 }
 
@@ -115,7 +112,7 @@ impl<'a> Interpreter<'a> {
             callers: Vec::new(),
             span: None,
             is_all_or_nothing: false,
-            steps: 0,
+            budget: Budget::new(),
             nesting: 0,
         }
     }
@@ -123,26 +120,6 @@ impl<'a> Interpreter<'a> {
     /// Innermost first.
     pub fn frames(&self) -> impl Iterator<Item = &Frame> {
         std::iter::once(&self.frame).chain(self.callers.iter().rev())
-    }
-
-    pub fn renew_budget(&mut self) {
-        self.steps = 0;
-    }
-
-    /// Accounts for `steps` evaluations, or for as many items of memory, before they are made.
-    pub fn spend(&mut self, steps: usize) -> Result<()> {
-        self.steps = self.steps.saturating_add(steps);
-        if self.steps > MAX_STEPS {
-            let help =
-                "look for a loop that never ends, a huge list, or a `qd.static` loop that could run in the kernel";
-            return self.fail_with("budget", "this needs too much time or memory to evaluate while compiling", help);
-        }
-        Ok(())
-    }
-
-    /// Accounts for a container, a function or a scope.
-    pub fn spend_on_object(&mut self) -> Result<()> {
-        self.spend(OBJECT_STEPS)
     }
 
     /// Takes one step, one level deeper.

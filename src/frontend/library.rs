@@ -7,6 +7,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::Files;
+use super::budget::Budget;
 use super::interpreter::Interpreter;
 use super::python::Arguments;
 use super::value::Value;
@@ -26,6 +27,8 @@ pub fn library_function(op: ScalarOp, scalar: Scalar) -> Function {
 }
 
 fn lower(interpreter: &mut Interpreter, op: ScalarOp, scalar: Scalar) -> Function {
+    // What the thread has allocated since the last call is not the library's.
+    interpreter.budget = Budget::new();
     let (name, params) = (format!("{}_{scalar}", op.name()), vec![Type::of(scalar); op.arity()]);
     let function = interpreter.emit_function(&name, FunctionKind::Func, &params, |this, operands| {
         let func = this.stdlib("quadrants._library", op.name())?;

@@ -7,6 +7,7 @@
 //!
 //! Invariant: no source makes it panic or run for ever, and what it cannot compile faithfully it refuses.
 
+mod budget;
 mod device;
 mod error;
 mod export;
@@ -38,6 +39,7 @@ use qdc_bundle::{Dispatcher, Formula, Log, Signature, Struct};
 pub use device::{Device, Refusal};
 pub use gradient::{Demand, Derived, Gradient};
 pub use library::library_function;
+pub use source::MAX_SOURCE_BYTES;
 
 use self::interpreter::Interpreter;
 use self::settings::Checks;
@@ -47,7 +49,7 @@ use crate::ir::{FieldId, FuncId, Module, Shadows};
 
 /// The front end's only view of the world outside.
 pub trait Files {
-    /// The bytes of a file, or `None` if there is no such file.
+    /// The bytes of a file, or `None` if there is no such file. It may stop once it has more than [`MAX_SOURCE_BYTES`].
     fn read(&self, path: &Path) -> io::Result<Option<Vec<u8>>>;
     fn is_folder(&self, path: &Path) -> bool;
 }

@@ -132,7 +132,7 @@ def test_json_covers_faults_outside_the_module(arguments, code, files):
 
 
 def test_json_covers_a_lack_of_address_space():
-    command = ["sh", "-c", 'ulimit -v 900000; exec "$@"', "sh", QDC, "check", "sim.qd.py", "--message-format=json"]
+    command = ["sh", "-c", 'ulimit -v 500000; exec "$@"', "sh", QDC, "check", "sim.qd.py", "--message-format=json"]
     error = json.loads(subprocess.run(command, capture_output=True).stderr)
     assert error["code"] == "no-threads" and "ulimit -v" in error["help"]
 

@@ -55,17 +55,19 @@ impl Interpreter<'_> {
     /// The items of `iterable`, to be kept or passed on: some may be poison.
     pub fn items(&mut self, iterable: &Value) -> Result<Vec<Value>> {
         let items = match self.unless_overridden(iterable, "__iter__") {
-            Value::Tuple(items) => items.to_vec(),
-            Value::List(list) => list.items.borrow().clone(),
-            Value::Dict(dict) => dict.entries.borrow().values().map(|(key, _)| key.clone()).collect(),
-            Value::Str(text) => text.chars().map(|character| Value::str(character.to_string())).collect(),
-            Value::Matrix(matrix) => matrix.rows(),
+            Value::Tuple(items) => self.spend(items.len()).map(|()| items.to_vec()),
+            Value::List(list) => self.spend(list.items.borrow().len()).map(|()| list.items.borrow().clone()),
+            Value::Dict(dict) => {
+                let entries = dict.entries.borrow();
+                self.spend(entries.len()).map(|()| entries.values().map(|(key, _)| key.clone()).collect())
+            }
+            Value::Str(text) => text.chars().map(|it| self.spend(1).map(|()| Value::str(it.to_string()))).collect(),
+            Value::Matrix(matrix) => self.spend(matrix.shape.width()).map(|()| matrix.rows()),
             _ => match self.call_special(iterable, "__iter__", [].into())? {
                 Some(items) => return self.nested(|this| this.items(&items)),
                 None => return self.expected("something to iterate over", iterable),
             },
-        };
-        self.spend(items.len())?;
+        }?;
         items.into_iter().map(|item| if item.is_place() { self.read(item) } else { Ok(item) }).collect()
     }
 
@@ -87,7 +89,7 @@ impl Interpreter<'_> {
             Value::Tuple(items) => items.len(),
             Value::List(list) => list.items.borrow().len(),
             Value::Dict(dict) => dict.entries.borrow().len(),
-            Value::Str(text) => text.chars().count(),
+            Value::Str(text) => self.spend_on_scan(text).map(|()| text.chars().count())?,
             Value::Matrix(matrix) => matrix.shape.extents()[0],
             _ => match self.call_special(value, "__len__", [].into())? {
                 Some(length) => return Ok(length),
@@ -155,7 +157,7 @@ impl Interpreter<'_> {
             Value::Int(value) => Key::Int(*value),
             Value::Float(value) if *value == *value as i128 as f64 => Key::Int(*value as i128),
             Value::Float(value) => Key::Float(value.to_bits()),
-            Value::Str(text) => Key::Str(text.clone()),
+            Value::Str(text) => self.spend_on_scan(text).map(|()| Key::Str(text.clone()))?,
             Value::Dtype(scalar) => Key::Dtype(*scalar),
             Value::Tuple(items) => {
                 Key::Tuple(items.iter().map(|item| self.nested(|this| this.key(item))).try_collect()?)

@@ -111,8 +111,10 @@ impl Interpreter<'_> {
         match self.unless_overridden(object, "__delitem__") {
             Value::Dict(dict) => {
                 self.check_mutable(dict.region, "a dict")?;
-                let removed = self.key(&index).map(|key| dict.entries.borrow_mut().shift_remove(&key))?;
-                removed.map_or_else(|| self.missing_key(&index), |_| Ok(()))
+                match self.key(&index).map(|key| dict.entries.borrow_mut().shift_remove_full(&key))? {
+                    Some((position, ..)) => self.spend((dict.entries.borrow().len() - position) / 16),
+                    None => self.missing_key(&index),
+                }
             }
             Value::List(list) => self.splice(list, self.run_of(list, &index)?, Vec::new()),
             _ => match self.call_special(object, "__delitem__", [index].into())? {

@@ -85,8 +85,12 @@ impl Interpreter<'_> {
                 if times.as_int().is_some() || (times.is_scalar() && times.is_run_time()) =>
             {
                 let times = self.known_int(times, "the number of repetitions")?;
+                let times = usize::try_from(times.max(0)).unwrap_or(usize::MAX);
+                if let Value::Str(text) = sequence {
+                    return self.spend(times.saturating_mul(text.len())).map(|()| Value::str(text.repeat(times)));
+                }
                 let items = self.items(sequence)?;
-                let length = usize::try_from(times.max(0)).unwrap_or(usize::MAX).saturating_mul(items.len());
+                let length = times.saturating_mul(items.len());
                 self.spend(length)?;
                 return self.sequence_like(sequence, items.into_iter().cycle().take(length).collect());
             }
@@ -110,6 +114,11 @@ impl Interpreter<'_> {
     }
 
     pub fn compare(&mut self, op: CmpOp, left: Value, right: Value) -> Result<Value> {
+        for operand in [&left, &right] {
+            if let Value::Str(text) = operand.plain() {
+                self.spend_on_scan(text)?;
+            }
+        }
         let (scalar_op, special, reflected) = match op {
             CmpOp::Is | CmpOp::IsNot | CmpOp::In | CmpOp::NotIn
                 if self.stage.is_routine()

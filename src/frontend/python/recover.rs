@@ -58,7 +58,14 @@ impl Interpreter<'_> {
             return Err(error);
         }
         if error.code == "budget" {
-            self.renew_budget();
+            let is_entry = self.imports.is_entry(&self.frame.module);
+            // Nor might Python ever get past a `while`.
+            if is_entry && stmt.is_while_stmt() || !self.budget.forgive() {
+                return Err(error);
+            }
+            if is_entry {
+                self.report(Diagnostic { severity: Severity::Warning, ..Diagnostic::clone(&error) });
+            }
         }
         self.abandon(&survey, *error);
         Ok(Flow::Next)

@@ -111,11 +111,20 @@ impl Interpreter<'_> {
     pub fn member_annotations(&mut self, class: &Rc<Class>) -> Result<Vec<(Name, Annotation)>> {
         let members_of = self.stdlib("quadrants._structs", "members_of")?;
         let members = self.call(&members_of, [Value::Class(class.clone())].into())?;
-        let members = self
-            .pairs(&members)?
-            .into_iter()
-            .map(|(name, annotation)| Ok((&*self.text(&name)?.leak(), self.annotation(annotation)?)));
+        let members = self.pairs(&members)?.into_iter().map(|(name, annotation)| {
+            let name = &*self.text(&name)?.leak();
+            self.check_host_name(name)?;
+            Ok((name, self.annotation(annotation)?))
+        });
         members.collect()
+    }
+
+    /// The host knows a member as `outer.member`, and may name a file after that.
+    pub fn check_host_name(&self, name: &str) -> Result<()> {
+        match name.chars().find(|&it| "./\\".contains(it) || it.is_control()) {
+            Some(unfit) => self.fail("bad-name", format!("{name:?} cannot be a name, as it has {unfit:?} in it")),
+            None => Ok(()),
+        }
     }
 
     /// The shape that a tuple of extents gives.
