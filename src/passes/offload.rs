@@ -14,6 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Definitions, Place, use_counts};
 use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Region, Rewrite, Type, Value, Values};
 
+/// In a kernel with more parallel loops than this, no task computes again a chain of values longer than [`MAX_CHAIN`].
+const MANY_LOOPS: usize = 32;
+const MAX_CHAIN: u32 = 32;
+
 pub fn run(module: &mut Module) {
     for id in module.functions.keys() {
         if module.functions[id].kind == FunctionKind::Kernel {
@@ -22,9 +26,41 @@ pub fn run(module: &mut Module) {
                 .body
                 .walk(&mut |inst| declared.extend(module.is_set_at_load(inst.op).then_some(inst.op)));
             let (first_task, kernel) = (module.functions.len(), &mut module.functions[id]);
+            if kernel.body.insts.iter().filter(|inst| inst.op == Op::Parallel).count() > MANY_LOOPS {
+                CutChains::default().run(kernel);
+            }
             Hoist { declared: &declared, uses: use_counts(&kernel.body), is_in_statement: false }.run(kernel);
             let tasks = split(kernel, &declared, first_task);
             tasks.into_iter().for_each(|task| _ = module.functions.push(task));
+        }
+    }
+}
+
+/// Passes a value through a local where it ends a long chain of pure ones at the top level. Otherwise a chain that runs
+/// between all the loops would be copied into each of them.
+#[derive(Default)]
+struct CutChains {
+    lengths: SecondaryMap<Value, u32>,
+    is_in_statement: bool,
+}
+
+impl Rewrite for CutChains {
+    fn inst(&mut self, b: &mut Builder, inst: Inst) {
+        let is_link = !self.is_in_statement && inst.op.is_pure() && inst.regions.is_empty();
+        let length = 1 + inst.operands.iter().map(|&operand| self.lengths[operand]).max().unwrap_or(0);
+        let links = if is_link { inst.results.clone() } else { Values::new() };
+        let outside = std::mem::replace(&mut self.is_in_statement, true);
+        self.keep(b, inst);
+        self.is_in_statement = outside;
+        for value in links {
+            self.lengths[value] = length;
+            if length >= MAX_CHAIN && b.ty(value).is_number() {
+                let local = b.local(b.ty(value).scalar(), 1);
+                let cell = b.component(local, 0);
+                b.store(cell, &[value]);
+                let loaded = b.load(cell, 1)[0];
+                b.replace(value, loaded);
+            }
         }
     }
 }
