@@ -176,6 +176,8 @@ impl<'a> Parser<'a> {
             "say" => Op::Say(self.next("a message", |word| word.parse().ok())?),
             "pick" => Op::Pick(self.next("a dispatcher", |word| word.parse().ok())?),
             "host" => Op::Host(self.next("an operation", Operation::from_name)?),
+            // `parse` has taken such a line for a definition.
+            "field" if result.is_none() => return Err(self.error("a field is defined inside a function".into())),
             "field" => Op::Field(self.reference("a field", |parser| &parser.fields)?),
             "zero" => Op::Zero(self.reference("a field", |parser| &parser.fields)?),
             name if let Some(derivative) = Derivative::from_name(name) => {
