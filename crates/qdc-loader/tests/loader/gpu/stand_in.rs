@@ -46,6 +46,8 @@ pub struct Driver {
     /// Whether each event has been reached.
     pub events: Vec<bool>,
     pub graphs: Graphs,
+    /// The array of graphs that each conditional node lends to its maker.
+    loop_bodies: Vec<Vec<usize>>,
     /// The graph that each executable was made from, and all the graphs as they were then.
     pub executables: Vec<(usize, Graphs)>,
     /// What instantiating a graph returns, and what changing an executable does.
@@ -337,9 +339,10 @@ exports! { is_cuda;
     cuGraphAddNode: (node: &mut usize, graph: usize, after: *const usize, count: usize, params: &mut [usize; 32]) {
         let &mut [node_type, 0, condition, kind_and_size, 0, context, ref reserved @ ..] = params else { return 1 };
         assert_eq!((node_type, kind_and_size, context, reserved), (13, 1 << 32 | 1, CONTEXTS, &[0; _]));
-        let graphs = &mut driver().graphs;
+        let Driver { graphs, loop_bodies, .. } = &mut *driver();
         let body = graphs.create();
-        params[4] = Box::into_raw(Box::new(body)) as usize;
+        loop_bodies.push(vec![body]);
+        params[4] = loop_bodies[loop_bodies.len() - 1].as_ptr() as usize;
         *node = graphs.add(graph, after, count, graph::Work::While { condition, body });
     }
     cuGraphInstantiate_v2 | hipGraphInstantiate: (made: &mut usize, graph: usize, node: usize, log: usize, size: usize) {
