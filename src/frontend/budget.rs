@@ -51,6 +51,15 @@ impl Interpreter<'_> {
 
     /// Accounts for `steps` evaluations, or for as many items of memory, before they are made.
     pub fn spend(&mut self, steps: usize) -> Result<()> {
+        self.charge(steps, size_of::<Value>())
+    }
+
+    /// Accounts for a string of `bytes`, before it is made.
+    pub fn spend_on_text(&mut self, bytes: usize) -> Result<()> {
+        self.charge(bytes, 1)
+    }
+
+    fn charge(&mut self, steps: usize, bytes_each: usize) -> Result<()> {
         const HELP: &str =
             "look for a loop that never ends, a huge list, or a `qd.static` loop that could run in the kernel";
 
@@ -59,7 +68,7 @@ impl Interpreter<'_> {
             return self.fail_with("budget", "this needs too much time or memory to evaluate while compiling", HELP);
         }
         let held = usize::try_from(HELD.get() - self.budget.held_before).unwrap_or(0);
-        if held + steps * size_of::<Value>() > MAX_BYTES {
+        if held + steps * bytes_each > MAX_BYTES {
             let message = format!("evaluating the module this far needs more than {} MiB", MAX_BYTES >> 20);
             return self.fail_with("budget", message, HELP);
         }
@@ -73,7 +82,7 @@ impl Interpreter<'_> {
 
     /// Accounts for reading `text` through, without copying it.
     pub fn spend_on_scan(&mut self, text: &str) -> Result<()> {
-        self.spend(text.len() / TEXT_BYTES_IN_A_STEP)
+        self.charge(text.len() / TEXT_BYTES_IN_A_STEP, 0)
     }
 }
 

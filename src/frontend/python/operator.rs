@@ -73,7 +73,7 @@ impl Interpreter<'_> {
         }
         match (op, &left, &right) {
             (Operator::Add, Value::Str(a), Value::Str(b)) => {
-                self.spend(a.len() + b.len())?;
+                self.spend_on_text(a.len() + b.len())?;
                 return Ok(Value::str(format!("{a}{b}")));
             }
             (Operator::Add, Value::Tuple(_), Value::Tuple(_)) | (Operator::Add, Value::List(_), Value::List(_)) => {
@@ -87,7 +87,9 @@ impl Interpreter<'_> {
                 let times = self.known_int(times, "the number of repetitions")?;
                 let times = usize::try_from(times.max(0)).unwrap_or(usize::MAX);
                 if let Value::Str(text) = sequence {
-                    return self.spend(times.saturating_mul(text.len())).map(|()| Value::str(text.repeat(times)));
+                    return self
+                        .spend_on_text(times.saturating_mul(text.len()))
+                        .map(|()| Value::str(text.repeat(times)));
                 }
                 let items = self.items(sequence)?;
                 let length = times.saturating_mul(items.len());

@@ -55,7 +55,7 @@ impl Interpreter<'_> {
     /// Python's `str`.
     pub fn text(&mut self, value: &Value) -> Result<String> {
         match self.unless_overridden(value, "__str__") {
-            Value::Str(text) => self.spend(text.len()).map(|()| text.to_string()),
+            Value::Str(text) => self.spend_on_text(text.len()).map(|()| text.to_string()),
             _ => self.text_from(value, "__str__")?.map_or_else(|| self.repr(value), Ok),
         }
     }
