@@ -18,4 +18,11 @@ mod cpu {
     }
 }
 
+/// What the mapper may use of the rest of the loader.
+mod gpu {
+    pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+        mutex.lock().unwrap()
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|object: &[u8]| cpu::map(object));
