@@ -118,7 +118,7 @@ impl Interpreter<'_> {
         }
         let Value::Array(array) = field else {
             let mut members = field.as_struct_field().into_iter().flat_map(|(_, members)| members);
-            return members.try_for_each(|(member, field)| self.export_member(name, &member, &field));
+            return members.try_for_each(|(member, field)| self.export_member(name, member, &field));
         };
         let ty = self.array_type(array)?;
         if let Some(first) = self.output.export_field(array, ty, name).filter(|first| *first != name) {
