@@ -216,8 +216,11 @@ impl Options {
     }
 
     pub(crate) fn uses_graphs(&self) -> Result<bool, Error> {
-        let parse = |text: &str| ["0", "1"].contains(&text).then(|| text == "1");
-        self.graphs.map_or_else(|| Ok(variable("QDC_GRAPHS", parse, || "0 or 1".to_owned())?.unwrap_or(true)), Ok)
+        self.graphs.map_or_else(|| Ok(switch("QDC_GRAPHS")?.unwrap_or(true)), Ok)
+    }
+
+    pub(crate) fn writes_perf_map(&self) -> Result<bool, Error> {
+        Ok(switch("QDC_PERF_MAP")?.unwrap_or(false))
     }
 
     pub(crate) fn chosen_threads(&self) -> Result<usize, Error> {
@@ -230,6 +233,10 @@ impl Options {
                 .unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS))),
         }
     }
+}
+
+fn switch(name: &str) -> Result<Option<bool>, Error> {
+    variable(name, |text| ["0", "1"].contains(&text).then(|| text == "1"), || "0 or 1".to_owned())
 }
 
 /// Parses an environment variable. An empty one counts as unset.

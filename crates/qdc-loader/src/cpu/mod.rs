@@ -8,6 +8,7 @@ mod fork;
 mod function;
 mod link;
 mod pages;
+mod perf;
 mod pool;
 mod schedule;
 mod select;
@@ -54,8 +55,11 @@ impl Cpu {
             Image::link(&objects, triple).map_err(Error::InvalidPayload)
         };
         let image = options.linked.is_none().then(map).transpose()?;
+        if let (true, Some(image)) = (options.writes_perf_map()?, &image) {
+            perf::announce(image, &bundle.index().tasks, level)?;
+        }
         let linked = options.linked.into_iter().flatten().map(|&(name, function)| (name, function as *const u8));
-        let functions = image.iter().flat_map(Image::functions).chain(linked);
+        let functions = image.iter().flat_map(Image::functions).map(|(name, code)| (name, code.cast())).chain(linked);
         let functions = functions.map(|(name, address)| (name, Function::new(address, triple.system))).collect();
         let gpu_only = bundle.index().gpu_only_tasks();
         let find =

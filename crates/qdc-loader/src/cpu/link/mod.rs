@@ -10,6 +10,8 @@ mod layout;
 mod relocation;
 
 use std::error::Error;
+use std::ops::Range;
+use std::ptr;
 
 use object::read::{coff::CoffFile, elf::ElfFile64, macho::MachOFile64};
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
@@ -22,8 +24,8 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 
 pub(super) struct Image {
     code: Executable,
-    /// Each exported function's name in C, and its offset in `code`.
-    functions: Vec<(String, usize)>,
+    /// Each exported function's name in C, and where it is in `code`. Only ELF tells where one ends.
+    functions: Vec<(String, Range<usize>)>,
 }
 
 impl Image {
@@ -37,9 +39,11 @@ impl Image {
         image.map_err(|error| error.to_string())
     }
 
-    /// Each exported function's name and address.
-    pub(super) fn functions(&self) -> impl Iterator<Item = (&str, *const u8)> {
-        self.functions.iter().map(|(name, offset)| (name.as_str(), self.code.address().wrapping_add(*offset)))
+    /// Each exported function's name and code.
+    pub(super) fn functions(&self) -> impl Iterator<Item = (&str, *const [u8])> {
+        let code =
+            |range: &Range<_>| ptr::slice_from_raw_parts(self.code.address().wrapping_add(range.start), range.len());
+        self.functions.iter().map(move |(name, range)| (name.as_str(), code(range)))
     }
 }
 
@@ -69,7 +73,8 @@ fn link<'a>(
         relocate_into(pages.bytes(), file, layout, architecture)?;
         for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_global()) {
             if let Some(name) = symbol.name()?.strip_prefix(prefix) {
-                functions.push((name.to_owned(), layout.offset_of(file, &symbol)?));
+                let start = layout.offset_of(file, &symbol)?;
+                functions.push((name.to_owned(), start..start.saturating_add(symbol.size() as usize)));
             }
         }
     }
