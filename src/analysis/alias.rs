@@ -81,6 +81,7 @@ impl Roots {
             Effect::Writes => {
                 written.extend(self.observes(inst).then_some(Root::Outside).into_iter().chain([self.accessed(inst)]))
             }
+            Effect::Opaque if inst.op.is_stop() => {}
             Effect::Opaque => {
                 written.extend(inst.operands.iter().filter_map(|&arg| self.get(arg)).chain([Root::Outside]))
             }

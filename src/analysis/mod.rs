@@ -5,6 +5,7 @@ mod cost;
 mod definitions;
 mod divergence;
 mod inputs;
+mod order;
 mod uniformity;
 
 pub use alias::{Place, Root, Roots, Subscript};
@@ -12,4 +13,5 @@ pub use cost::cost;
 pub use definitions::{Definer, Definitions, use_counts};
 pub use divergence::{Cause, Divergence, divergences};
 pub use inputs::{Input, inputs};
+pub use order::hazards;
 pub use uniformity::{Shape, Uniformity};

@@ -7,6 +7,7 @@ use qdc_bundle::{Bundle, Field, ParamKind, Returns, Signature};
 use super::call::{Call, Device, Tensor, field_name, npy};
 use super::report::{self, Outcome, Reporter, failure};
 use super::source::{SourceOptions, assignment, compile};
+use crate::interp::Watch;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +48,7 @@ impl Args {
             if self.device.needs_source() || !self.options.are_defaults() {
                 return Err(failure(
                     "needs-source",
-                    "--arch interp, -I, -D, --fp, --debug, --no-fusion and --grad need a module, not a bundle",
+                    "--arch interp, and the compiler's options such as -D, --fp and --debug, need a module, not a bundle",
                 ));
             }
             self.device.load(&file, printer)?
@@ -65,7 +66,13 @@ impl Args {
         let lack = || failure("cannot-run", "--profile and --trace need a device, not the interpreter");
         let profiled = (self.profile || self.trace.is_some()).then(|| engine.module().ok_or_else(lack)).transpose()?;
         profiled.inspect(|module| module.start_profile());
-        let results = engine.call(signature, &mut call)?;
+        let mut watch = Watch::default();
+        let results = engine.call_watched(signature, &mut call, Some(&mut watch));
+        watch.warnings.iter().for_each(|warning| reporter.show(warning));
+        let results = results?;
+        if let Some(coverage) = engine.module().and_then(qdc_loader::Module::coverage) {
+            coverage.save().map_err(|error| failure("cannot-write", error))?;
+        }
         if let Some(profile) = profiled.map(qdc_loader::Module::stop_profile) {
             self.trace.iter().try_for_each(|file| report::write(file, profile.chrome_trace().as_bytes()))?;
             if self.profile {

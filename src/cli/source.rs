@@ -22,6 +22,15 @@ pub struct SourceOptions {
     /// Have kernels check their indices, assertions and integer divisors
     #[arg(long)]
     debug: bool,
+    /// Let gdb step through kernels on a CPU, which makes them slow
+    #[arg(short = 'g', long)]
+    debug_info: bool,
+    /// Count the lines and branches that run, and append the counts to $QDC_COVERAGE or qdc.lcov
+    #[arg(long)]
+    coverage: bool,
+    /// Give the same bits in every run, with any number of threads
+    #[arg(long)]
+    deterministic: bool,
     /// Give each parallel loop a task of its own
     #[arg(long)]
     no_fusion: bool,
@@ -51,6 +60,9 @@ impl SourceOptions {
             && self.gradients.is_empty()
             && self.fp != Some(Floats::Strict)
             && !self.debug
+            && !self.debug_info
+            && !self.coverage
+            && !self.deterministic
             && !self.no_fusion
     }
 
@@ -60,6 +72,9 @@ impl SourceOptions {
             defines: self.defines.iter().cloned().collect(),
             floats: self.fp.map(|fp| if fp == Floats::Strict { FloatMode::Strict } else { FloatMode::Fast }),
             debug: self.debug.then_some(true),
+            debug_info: self.debug_info.then_some(true),
+            coverage: self.coverage.then_some(true),
+            deterministic: self.deterministic.then_some(true),
             fusion: self.no_fusion.then_some(false),
             gradients: self.gradients.clone(),
             ..Settings::default()

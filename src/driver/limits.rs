@@ -2,8 +2,8 @@
 
 use qdc_bundle::Family;
 
-use crate::analysis::{Root, Roots};
-use crate::ir::{Function, Inst, Loc, Op, Scalar};
+use crate::analysis::{Root, Roots, hazards};
+use crate::ir::{FuncId, Inst, Loc, Module, Op, Scalar};
 use crate::passes::Cooperative;
 
 /// Every GPU gives a thread at least this much stack, if slowly.
@@ -16,9 +16,16 @@ pub struct Obstacle {
 }
 
 /// The first thing in `task` that `family` cannot run.
-pub fn obstacle(task: &Function, family: Family) -> Option<Obstacle> {
+pub fn obstacle(module: &Module, task: FuncId, family: Family) -> Option<Obstacle> {
     if family == Family::Cpu {
         return None;
+    }
+    let task = &module.functions[task];
+    if module.is_deterministic
+        && let Some(hazard) = hazards(task).first()
+    {
+        let reason = "depends on the order of its iterations, which `--deterministic` can fix only on a CPU".into();
+        return Some(Obstacle { reason, loc: hazard.atomic.loc });
     }
     let (mut found, mut local_bytes, roots) = (Vec::new(), 0, Roots::of(task));
     task.body.walk(&mut |inst: &Inst| {

@@ -31,8 +31,7 @@ impl<'a> Selection<'a> {
         let (family, is_own) = (target.family(), |lanes: u8| target.subgroups().contains(&lanes));
         for entry in entries {
             let mut in_family = launched(module, entry, family, |_| true).into_iter();
-            if let Some(Obstacle { reason, loc }) = in_family.find_map(|task| obstacle(&module.functions[task], family))
-            {
+            if let Some(Obstacle { reason, loc }) = in_family.find_map(|task| obstacle(module, task, family)) {
                 let omission = Omission { entry: entry.signature.name.clone(), family, reason };
                 omitted.push(Omitted { omission, is_optional: entry.is_optional, loc });
                 continue;

@@ -1,5 +1,6 @@
 //! How to build a module. The command line and each table of `qdc.toml` give some, and the most particular wins.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -20,6 +21,9 @@ pub struct Settings {
     pub defines: IndexMap<String, String>,
     pub floats: Option<FloatMode>,
     pub debug: Option<bool>,
+    pub debug_info: Option<bool>,
+    pub coverage: Option<bool>,
+    pub deterministic: Option<bool>,
     pub fusion: Option<bool>,
     /// The entries that must have one.
     pub gradients: Vec<String>,
@@ -37,6 +41,9 @@ impl Settings {
             defines: outer.defines.into_iter().chain(self.defines).collect(),
             floats: self.floats.or(outer.floats),
             debug: self.debug.or(outer.debug),
+            debug_info: self.debug_info.or(outer.debug_info),
+            coverage: self.coverage.or(outer.coverage),
+            deterministic: self.deterministic.or(outer.deterministic),
             fusion: self.fusion.or(outer.fusion),
             gradients: [self.gradients, outer.gradients].concat(),
             bindings: self.bindings.or(outer.bindings),
@@ -49,6 +56,12 @@ impl Settings {
             include: self.include.clone(),
             defines: self.defines.clone().into_iter().collect(),
             debug: self.debug.unwrap_or_default(),
+            aids: frontend::Aids {
+                coverage: self.coverage.unwrap_or_default(),
+                debug_info: self.debug_info.unwrap_or_default(),
+                deterministic: self.deterministic.unwrap_or_default(),
+                folder: env::current_dir().unwrap_or_default(),
+            },
             gradients: self.gradients.clone(),
             subgroups: self.targets().subgroups(),
         }
@@ -59,7 +72,8 @@ impl Settings {
     }
 
     pub fn fuses(&self) -> bool {
-        self.fusion.unwrap_or(true)
+        // A debugger shows a task as one kernel.
+        self.fusion.unwrap_or(true) && !self.debug_info.unwrap_or_default()
     }
 
     pub fn targets(&self) -> Targets {

@@ -4,12 +4,15 @@
 //! the program, even one that moves the task or adds a field, leaves both as they were.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
+use indexmap::IndexMap;
 use itertools::Itertools;
+use qdc_bundle::VectorLevel;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::Key;
 use super::{Fallible, tasks};
-use crate::ir::{Builder, Field, FieldId, FuncId, Function, FunctionKind, Module, Op, Region};
+use crate::analysis::hazards;
+use crate::ir::{Builder, Field, FieldId, FuncId, Function, FunctionKind, Module, Op, Region, Stop};
 use crate::passes::{Context, FloatMode, Stage};
 
 pub struct Unit {
@@ -23,20 +26,26 @@ pub struct Unit {
     /// As it is at [`Stage::Tasks`], with no locations.
     pub task: Function,
     fields: PrimaryMap<FieldId, Field>,
+    stops: Vec<Stop>,
     floats: FloatMode,
+    is_deterministic: bool,
 }
 
 impl Unit {
     pub fn all(module: &Module, tasks: impl Iterator<Item = FuncId>, floats: FloatMode) -> Vec<Self> {
         let mut taken = FxHashSet::default();
         let unit = |(origin, position)| {
-            let (task, fields) = detach(module, &module.functions[origin]);
-            let content = Key::of(&(env!("CARGO_PKG_VERSION"), &task, &fields, floats));
+            let (mut task, fields) = detach(module, &module.functions[origin]);
+            let (stops, is_deterministic) = (detach_stops(module, &mut task), module.is_deterministic);
+            let mut content = Key::of(&(env!("CARGO_PKG_VERSION"), &task, &fields, floats));
+            if is_deterministic || !stops.is_empty() {
+                content = Key::of(&(content, &stops, is_deterministic));
+            }
             // A kernel may have two loops that are alike, and each needs a symbol.
             let key = (0..).map(|repeat| Key::of(&(content, repeat))).find(|&key| taken.insert(key));
             let key = key.expect("there is no end of keys");
             let symbol = format!("qdc_{}_{key:.16}", task.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-            Self { origin, position, key, symbol, task, fields, floats }
+            Self { origin, position, key, symbol, task, fields, stops, floats, is_deterministic }
         };
         tasks.zip(0..).map(unit).collect()
     }
@@ -49,9 +58,19 @@ impl Unit {
     /// A module whose first function is the task after `stage`.
     pub fn lower(&self, stage: Stage, configure: impl FnOnce(&mut Context)) -> Fallible<Module> {
         let functions = [self.task.clone()].into_iter().collect();
-        let mut module = Module { fields: self.fields.clone(), functions, ..Module::default() };
+        let mut module = Module {
+            fields: self.fields.clone(),
+            functions,
+            stops: self.stops.clone(),
+            is_deterministic: self.is_deterministic,
+            ..Module::default()
+        };
         let mut cx = Context::new(self.floats);
         configure(&mut cx);
+        // The order of atomics depends on how many lanes there are, so it is the same only if every level has as few.
+        if self.is_deterministic && self.floats == FloatMode::Strict && !hazards(&self.task).is_empty() {
+            cx.level = VectorLevel::Sse2;
+        }
         stage.run(&mut module, &mut cx)?;
         Ok(module)
     }
@@ -97,4 +116,23 @@ fn detach(module: &Module, task: &Function) -> (Function, PrimaryMap<FieldId, Fi
         }
     });
     (copy, used.iter().map(|&field| module.fields[field].clone()).collect())
+}
+
+/// Numbers the stops of `task` afresh, each after its caller's, and gives them.
+fn detach_stops(module: &Module, task: &mut Function) -> Vec<Stop> {
+    fn copy(all: &[Stop], number: u32, copies: &mut IndexMap<u32, Stop>) -> u32 {
+        let position = copies.get_index_of(&number).unwrap_or_else(|| {
+            let stop = &all[number as usize];
+            let caller = stop.caller.map(|caller| copy(all, caller, copies));
+            copies.insert_full(number, Stop { caller, ..stop.clone() }).0
+        });
+        position as u32
+    }
+    let mut copies = IndexMap::new();
+    task.body.walk_mut(&mut |inst| {
+        if let Op::Stop(number) = &mut inst.op {
+            *number = copy(&module.stops, *number, &mut copies);
+        }
+    });
+    copies.into_values().collect()
 }

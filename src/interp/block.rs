@@ -10,7 +10,7 @@ use std::mem::swap;
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
-use super::{Data, Datum, Fault, Frame, tile};
+use super::{Data, Datum, Fault, Frame, Races, tile};
 use crate::ir::{Block, Const, Inst, Op, Query, Region, Scalar, Type, Value};
 
 /// The threads of one block that exist.
@@ -39,6 +39,7 @@ impl Frame<'_, '_> {
         for (index, threads) in iterations.chunks(block.threads.into()).into_iter().enumerate() {
             let threads: Flow = threads.enumerate().collect();
             let mut team = Team { block, index, values: vec![self.values.clone(); threads.len()] };
+            self.tell(|races| races.start_block(index * usize::from(block.threads)));
             self.together(&mut team, body, threads)?;
         }
         Ok(())
@@ -61,6 +62,7 @@ impl Frame<'_, '_> {
 
     fn as_thread<T>(&mut self, team: &mut Team, thread: usize, run: impl FnOnce(&mut Self) -> T) -> T {
         self.thread = thread;
+        self.tell(|races| races.iteration = team.index * usize::from(team.block.threads) + thread);
         swap(&mut self.values, &mut team.values[thread]);
         let result = run(self);
         swap(&mut self.values, &mut team.values[thread]);
@@ -104,6 +106,7 @@ impl Frame<'_, '_> {
             Op::Cooperate(_) => Ok(operands.into_iter().map(|(thread, _)| (thread, team.position(thread))).collect()),
             Op::Shared => {
                 let buffer = Data::from_elem(self.value(inst, &[]), 1);
+                self.tell(|races| races.share(buffer[0].buffer()));
                 Ok(operands.into_iter().map(|(thread, _)| (thread, buffer.clone())).collect())
             }
             Op::If => {
@@ -127,6 +130,7 @@ impl Frame<'_, '_> {
                     Some(Type::Tile { size, .. }) => Some(size),
                     _ => inst.op.group(),
                 };
+                self.tell(Races::meet);
                 team.collective(inst, width.map_or(team.block.threads.into(), usize::from), &operands)
             }
         }

@@ -68,6 +68,30 @@ pub(super) fn are_disjoint(arrays: &[Array], pair: [usize; 2]) -> bool {
 pub(super) struct Cell<'a> {
     scalar: Scalar,
     bytes: &'a mut [u8],
+    pub position: Position,
+}
+
+/// An array that has bytes of its own, and one of those.
+pub(super) type Address = (usize, usize);
+
+/// Where a scalar is.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub address: Address,
+    /// The array or the view that it was reached through, and how many scalars come before it there.
+    array: usize,
+    offset: usize,
+}
+
+impl Position {
+    pub fn describe(self, arrays: &[Array]) -> String {
+        let Array { name, shape, width, .. } = &arrays[self.array];
+        let (mut rest, mut indices) = (self.offset / *width as usize, vec![0; shape.len()]);
+        for (index, &extent) in indices.iter_mut().zip(shape).rev() {
+            (rest, *index) = (rest / extent as usize, rest % extent as usize);
+        }
+        if shape.is_empty() { name.clone() } else { format!("element {indices:?} of {name}") }
+    }
 }
 
 impl Cell<'_> {
@@ -75,7 +99,7 @@ impl Cell<'_> {
         Const::from_bytes(self.scalar, self.bytes)
     }
 
-    pub fn set(self, value: Const) {
+    pub fn set(&mut self, value: Const) {
         self.bytes.copy_from_slice(&value.bits().to_le_bytes()[..self.scalar.bytes()]);
     }
 }
@@ -125,7 +149,9 @@ impl Pointer {
         let offset = usize::try_from(self.offset.wrapping_add(step as i64)).ok();
         match offset.filter(|&offset| offset < bytes.len() / scalar.bytes()) {
             Some(offset) => {
-                Ok(Cell { scalar, bytes: &mut arrays[owner].bytes[bytes][offset * scalar.bytes()..][..scalar.bytes()] })
+                let start = bytes.start + offset * scalar.bytes();
+                let position = Position { address: (owner, start), array: self.array, offset };
+                Ok(Cell { scalar, bytes: &mut arrays[owner].bytes[start..][..scalar.bytes()], position })
             }
             None => Err(format!("a lane is out of bounds for {}", arrays[self.array].name)),
         }

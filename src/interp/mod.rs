@@ -5,7 +5,9 @@
 
 mod block;
 mod memory;
+mod races;
 mod tile;
+mod watch;
 
 use std::iter::repeat_n;
 use std::rc::Rc;
@@ -17,6 +19,8 @@ use smallvec::SmallVec;
 
 pub use memory::Array;
 use memory::Pointer;
+use races::Races;
+pub use watch::Watch;
 
 use crate::ir::{
     Const, Effect, FuncId, Function, FunctionKind, Inst, Loc, Module, Op, Region, Scalar, TileOp, Type, Value,
@@ -40,6 +44,7 @@ pub struct Host<'a> {
     pub print: &'a mut dyn FnMut(&str),
     /// One for each [`Stack`](qdc_bundle::Stack).
     pub stacks: [Vec<Const>; 2],
+    pub watch: Option<&'a mut Watch>,
 }
 
 #[derive(Clone, Copy)]
@@ -151,6 +156,11 @@ impl Frame<'_, '_> {
         self.host.log.replay(&records, self.host.print).map_err(Fault::Failed)
     }
 
+    /// Tells the watch of something in the parallel loop that is running.
+    fn tell(&mut self, news: impl FnOnce(&mut Races)) {
+        self.host.watch.as_mut().and_then(|watch| watch.races.as_mut()).map(news);
+    }
+
     fn bind(&mut self, values: &[Value], data: Data) {
         values.iter().zip(data).for_each(|(&value, datum)| self.values[value] = datum);
     }
@@ -247,7 +257,9 @@ impl Frame<'_, '_> {
             Op::Reduce(op) => numbers().reduce(|a, b| op.evaluate(&[a, b])).map(Datum::Number).unwrap_or_default(),
             op => Datum::from_lanes(lanes.map(|lane| {
                 let operands: SmallVec<[_; 3]> = operands.iter().map(|operand| operand.lane(lane).number()).collect();
-                Datum::Number(op.evaluate(&operands, ty.scalar()).expect("the other pure ops work lane by lane"))
+                let result = op.evaluate(&operands, ty.scalar()).expect("the other pure ops work lane by lane");
+                self.host.watch.iter_mut().for_each(|watch| watch.arithmetic(self.module, inst, &operands, result));
+                Datum::Number(result)
             })),
         }
     }
@@ -264,7 +276,7 @@ impl Frame<'_, '_> {
             if is_masked && !operands[1].lane(lane).number().is_true() {
                 continue;
             }
-            let cell = match &operands[0] {
+            let mut cell = match &operands[0] {
                 Datum::Pointer(first) if lanes > 1 => first.reach(self.arrays, lane * count + component)?,
                 Datum::Lanes(each) if component > 0 => each[lane].pointer().reach(self.arrays, component)?,
                 pointer => pointer.lane(lane).pointer().component(self.arrays, component)?,
@@ -277,6 +289,15 @@ impl Frame<'_, '_> {
                 Op::Atomic(op) | Op::Accumulate(op) => cell.set(op.evaluate(&[current, input(component)])),
                 Op::CompareExchange if current == input(0) => cell.set(input(1)),
                 _ => {}
+            }
+            let (new, position) = (cell.get(), cell.position);
+            // A thread may miss another's failure, and nothing but speed depends on that.
+            let is_log = self.host.log.field == Some(position.address.0 as u32);
+            if let Some(watch) = self.host.watch.as_mut().filter(|_| !is_log) {
+                watch.access(self.module, self.arrays, inst, position, new != current);
+                if let Some(operand) = inputs.get(component) {
+                    watch.arithmetic(self.module, inst, &[current, operand.lane(lane).number()], new);
+                }
             }
         }
         let result = |component| Datum::from_lanes((0..lanes).map(|lane| Datum::Number(old[lane * count + component])));
@@ -302,11 +323,18 @@ impl Frame<'_, '_> {
             Op::Parallel => {
                 let axes = operands.iter().tuples().map(|(start, end)| start.int() as i32..end.int() as i32);
                 let as_data = |indices: Vec<_>| indices.into_iter().map(|it| Datum::Number(Const::index(it))).collect();
-                let (body, mut iterations) = (&inst.regions[0], axes.multi_cartesian_product().map(as_data));
+                if let Some(watch) = &mut self.host.watch {
+                    watch.races = Some(Races::new(self.function, inst, axes.clone().collect(), self.arrays.len()));
+                }
+                let (body, iterations) = (&inst.regions[0], axes.multi_cartesian_product().map(as_data));
                 match inst.cooperation() {
                     Some((block, _)) => self.blocks(block, body, iterations)?,
-                    None => iterations.try_for_each(|indices| self.region(body, indices).map(drop))?,
+                    None => iterations.enumerate().try_for_each(|(iteration, indices)| {
+                        self.tell(|races| races.iteration = iteration);
+                        self.region(body, indices).map(drop)
+                    })?,
                 }
+                self.host.watch.iter_mut().for_each(|watch| watch.races = None);
                 Ok(Data::new())
             }
             Op::Call(callee) | Op::Launch(callee) => Frame::call(self.module, callee, operands, self.arrays, self.host),
@@ -333,7 +361,7 @@ impl Frame<'_, '_> {
             Op::Pick(_) => {
                 Ok(Data::from_elem(Datum::Number(Const::index(operands[1].int().trailing_zeros() as i32)), 1))
             }
-            Op::Pin => Ok(Data::new()),
+            Op::Pin | Op::Stop(_) => Ok(Data::new()),
             Op::Barrier | Op::ShuffleXor | Op::Fence(_) | Op::Picked => Ok(operands),
             op => unreachable!("`{}` is not a control op", op.name()),
         }

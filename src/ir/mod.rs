@@ -15,6 +15,7 @@ mod parse;
 mod print;
 mod rewrite;
 mod scalar_op;
+mod stop;
 mod term;
 mod tile;
 mod types;
@@ -34,6 +35,7 @@ pub use parse::{ParseError, parse};
 pub use qdc_bundle::Scalar;
 pub use rewrite::Rewrite;
 pub use scalar_op::ScalarOp;
+pub use stop::{Origin, Stop, Variable};
 pub use term::Term;
 pub use tile::{TileOp, Unrolling};
 pub use types::{BufferType, Type};
@@ -64,6 +66,9 @@ pub struct Module {
     pub fields: PrimaryMap<FieldId, Field>,
     pub functions: PrimaryMap<FuncId, Function>,
     pub locations: PrimaryMap<Loc, Location>,
+    pub stops: Vec<Stop>,
+    /// Whether its results must not depend on how iterations are scheduled.
+    pub is_deterministic: bool,
 }
 
 /// An array that lives as long as its module.

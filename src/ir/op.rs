@@ -147,6 +147,10 @@ pub enum Op {
     ShuffleXor,
     /// `u64 -> pointer` into a device's memory.
     Address,
+
+    /// `numbers or pointers..`: does nothing, but a debugger can stop here. They are the variables of the module's
+    /// [`Stop`](super::Stop) of this number. It stays where it is, yet touches no memory.
+    Stop(u32),
 }
 
 /// A grid has one dimension, and is made of equal blocks, each of equal subgroups.
@@ -261,6 +265,7 @@ impl Op {
             Self::Tile(TileOp::Entry(_)) => "entry",
             Self::Host(_) => "host",
             Self::Say(_) => "say",
+            Self::Stop(_) => "stop",
             Self::Zero(_) => "zero",
             Self::Pick(_) => "pick",
             Self::Derive(derivative, _) => derivative.name(),
@@ -291,7 +296,7 @@ impl Op {
             Self::If | Self::For | Self::Loop | Self::Parallel => Effect::Nested,
             Self::Call(_) | Self::Launch(_) | Self::Say(_) | Self::Barrier | Self::ShuffleXor => Effect::Opaque,
             Self::Push(_) | Self::Pop(_) | Self::Zero(_) | Self::Derive(..) | Self::Clear(_) => Effect::Opaque,
-            Self::Pick(_) | Self::Picked | Self::Pin => Effect::Opaque,
+            Self::Pick(_) | Self::Picked | Self::Pin | Self::Stop(_) => Effect::Opaque,
             Self::Cooperate(_) | Self::Shuffle(_) | Self::Vote(_) | Self::SyncLanes(_) | Self::Fence(_) => {
                 Effect::Opaque
             }

@@ -100,7 +100,7 @@ impl Printer<'_> {
             Op::Cooperate(block) => write!(f, " {} {}", block.threads, block.subgroup.unwrap_or(0))?,
             Op::Shuffle(width) | Op::Vote(width) | Op::SyncLanes(width) => write!(f, " {width}")?,
             Op::Tile(TileOp::Entry(column)) => write!(f, " {column}")?,
-            Op::Say(number) | Op::Pick(number) => write!(f, " {number}")?,
+            Op::Say(number) | Op::Pick(number) | Op::Stop(number) => write!(f, " {number}")?,
             Op::Host(operation) => write!(f, " {}", operation.name())?,
             Op::Field(field) | Op::Zero(field) => write!(f, " @{}", self.module.fields[field].name)?,
             Op::Call(callee) | Op::Launch(callee) | Op::Derive(_, callee) => {

@@ -246,6 +246,7 @@ impl Verifier<'_> {
                     result == all && indices == Type::INDEX.with_lanes(lanes)
                 }
                 (Op::Pin, [Number { .. }], []) => true,
+                (Op::Stop(_), shown, []) => shown.iter().all(|it| matches!(it, Number { .. } | Pointer { .. })),
                 (Op::Ballot, [Number { scalar: Scalar::U1, lanes: ..=64 }], &[bits]) => bits == Type::of(Scalar::U64),
                 (Op::Reduce(op), &[Number { scalar, .. }], &[one]) => regroups(op, scalar) && one == Type::of(scalar),
 

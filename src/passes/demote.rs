@@ -96,7 +96,7 @@ impl Rewrite for Demote {
     }
 }
 
-fn update_in_place(b: &mut Builder, atomic: &Inst) -> Values {
+pub fn update_in_place(b: &mut Builder, atomic: &Inst) -> Values {
     let old = b.load(atomic.operands[0], atomic.results.len());
     let new = updated(b, atomic.op, &old, &atomic.operands[1..]);
     b.store(atomic.operands[0], &new);

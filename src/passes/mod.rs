@@ -6,6 +6,8 @@
 mod autodiff;
 mod bind;
 mod blocks;
+mod chunk;
+mod confine;
 mod counting;
 mod cse;
 mod dce;
@@ -97,6 +99,7 @@ pub struct Pass {
 const BIND: Pass = Pass { name: "bind", run: bind::run };
 const BLOCKS: Pass =
     Pass { name: "blocks", run: |module, cx| on_device(module, |function| gpu::blocks::run(function, cx.gpu)) };
+const CHUNK: Pass = Pass { name: "chunk", run: |module, _| chunk::run(module) };
 const CSE: Pass = Pass { name: "cse", run: |module, _| each(module, cse::run) };
 const DCE: Pass = Pass { name: "dce", run: |module, _| each(module, dce::run) };
 const DEMOTE: Pass = Pass { name: "demote", run: |module, _| on_device(module, demote::run) };
@@ -132,6 +135,7 @@ const SPREAD: Pass = Pass { name: "spread", run: |module, _| each(module, spread
 const TIDY_HOSTS: Pass = Pass { name: "tidy-hosts", run: |module, _| tidy_hosts(module) };
 const TILES: Pass = Pass { name: "tiles", run: |module, _| on_device(module, tiles::run) };
 const UNFOLD: Pass = Pass { name: "unfold", run: |module, _| inline::kernels(module) };
+const UNSTOP: Pass = Pass { name: "unstop", run: |module, _| each(module, Function::remove_stops) };
 const VECTORIZE: Pass = Pass { name: "vectorize", run: vectorize::run };
 const WIDEN: Pass = Pass { name: "widen", run: |module, _| on_device(module, half::widen::run) };
 const WORDS: Pass = Pass { name: "words", run: |module, cx| on_device(module, |task| gpu::words::run(task, cx.gpu)) };
@@ -173,15 +177,18 @@ impl Stage {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, BIND, DEMOTE], TIDY, TIDY].concat(),
-            Self::Expanded => [&[SPREAD, TILES, REDUCE, DEMOTE, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat(),
+            Self::Expanded => {
+                [&[SPREAD, TILES, REDUCE, DEMOTE, CHUNK, INDICES, WIDEN, RELAX, EXPAND, INLINE], TIDY].concat()
+            }
             Self::Tasks => vec![OFFLOAD, UNFOLD, PRUNE, TIDY_HOSTS, FUSE, TIDY_HOSTS, PRUNE],
             // Shared memory has become a local by the end, so its atomics can be plain.
             Self::Lanes => {
                 [&[EXPAND_FOR_CPU, INLINE, VECTORIZE, ESTIMATE, HALF_FOR_CPU, DEMOTE, GUARD], TIDY, &[JAM]].concat()
             }
-            Self::Grid => [&[BLOCKS, GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
+            Self::Grid => [&[UNSTOP, BLOCKS, GRID, HALF_FOR_GRID, GUARD], TIDY].concat(),
             Self::Shader => {
-                [&[FLATTEN, DCE, BLOCKS, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY].concat()
+                [&[FLATTEN, UNSTOP, DCE, BLOCKS, GRID, HALF_FOR_SHADER, WORDS, GUARD, CSE, SIMPLIFY, INTEGERS], TIDY]
+                    .concat()
             }
         }
     }

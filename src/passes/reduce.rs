@@ -64,7 +64,7 @@ impl Finder<'_> {
         let mut accesses = Vec::new();
         for (position, statement) in body.insts.iter().enumerate() {
             statement.walk(&mut |inst| {
-                if matches!(inst.op.effect(), Effect::Reads | Effect::Writes | Effect::Opaque) {
+                if matches!(inst.op.effect(), Effect::Reads | Effect::Writes | Effect::Opaque) && !inst.op.is_stop() {
                     accesses.push((position, inst));
                 }
             });

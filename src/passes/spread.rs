@@ -17,7 +17,8 @@ use crate::ir::{Effect, Function, FunctionKind, Inst, Op, Region, Type, Value, V
 const MIN_ITERATIONS: i128 = 32;
 
 pub fn run(kernel: &mut Function) {
-    if kernel.kind != FunctionKind::Kernel {
+    // A debugger must see the iterations in their order.
+    if kernel.kind != FunctionKind::Kernel || kernel.body.has_stops() {
         return;
     }
     let facts = Facts { kernel, definitions: Definitions::of(kernel), roots: Roots::of(kernel) };

@@ -13,7 +13,7 @@ pub struct Totals(IndexMap<(Value, ScalarOp), IndexMap<u8, Value>>);
 
 /// All that has been accumulated with `op` for `pointer`.
 pub struct Total {
-    pointer: Value,
+    pub pointer: Value,
     pub op: ScalarOp,
     pub value: Value,
 }

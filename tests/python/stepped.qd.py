@@ -1,4 +1,4 @@
-"""What the tests of gdb, perf and pdb step through. They find lines by their text."""
+"""What the tests of gdb and perf step through. They find lines by their text."""
 
 import quadrants as qd
 

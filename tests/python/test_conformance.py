@@ -21,6 +21,11 @@ def needs(case):
 
 
 SMALL_CASES = [case for case in CASES if "huge" not in needs(case)]
+PROBED_CASES = [
+    case
+    for case in CASES
+    if check.label(case) in {"language/routine_control", "autodiff/tape_rollout", "graph/checkpoints"}
+]
 
 
 @pytest.fixture
@@ -41,6 +46,13 @@ def test_native(assert_passes, case, device):
     if device.arch == "metal" and "f64" in needs(case):
         pytest.skip("Metal has no f64")
     assert_passes(case, device.build(case), device.arch)
+
+
+@pytest.mark.parametrize("flag", ["--coverage", "--debug-info", "--deterministic"])
+@pytest.mark.parametrize("case", PROBED_CASES, ids=check.label)
+def test_native_with_an_option_that_changes_no_meaning(assert_passes, build, case, flag, monkeypatch):
+    monkeypatch.setenv("QDC_COVERAGE", os.devnull)
+    assert_passes(case, build(case, flag), "cpu")
 
 
 @pytest.mark.parametrize("stage", STAGES)

@@ -111,6 +111,21 @@ impl Build {
         self.with("--debug")
     }
 
+    /// Lets gdb step through kernels on a CPU.
+    pub fn debug_info(self) -> Self {
+        self.with("--debug-info")
+    }
+
+    /// Has kernels count their lines and branches.
+    pub fn coverage(self) -> Self {
+        self.with("--coverage")
+    }
+
+    /// Has kernels give the same bits in every run, with any number of threads.
+    pub fn deterministic(self) -> Self {
+        self.with("--deterministic")
+    }
+
     /// Allows no contraction, reordered sums or approximations of floats.
     pub fn strict_fp(self) -> Self {
         self.with("--fp=strict")

@@ -4,6 +4,7 @@
 //! variant goes last, and any other change needs a new format version.
 
 pub mod abi;
+pub mod coverage;
 mod file;
 mod fingerprint;
 mod formula;

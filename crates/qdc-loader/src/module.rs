@@ -20,13 +20,15 @@ use crate::error::list;
 use crate::gradient::Kinship;
 use crate::profile::Profiler;
 use crate::temporaries::Temporaries;
-use crate::{Arch, Array, Element, Entry, Error, Field, Options, Profile, Stream, Value, VectorLevel};
+use crate::{Arch, Array, Coverage, Element, Entry, Error, Field, Options, Profile, Stream, Value, VectorLevel};
 
 /// What a module shares with its entries.
 pub(crate) struct Instance {
     pub(crate) entries: Vec<qdc_bundle::Entry>,
     /// One for each entry.
     pub(crate) kinships: Vec<Kinship>,
+    /// It is dropped ahead of the device, since it then reads its counters.
+    coverage: Option<Coverage>,
     pub(crate) fields: Vec<Field>,
     pub(crate) solution: Solution,
     pub(crate) engine: Engine,
@@ -89,12 +91,23 @@ impl Module {
         let solution = Solution::new(&index.formulas, &options.extents, &mut index.fields);
         let (solution, fields) = (solution.map_err(Error::InvalidOption)?, Field::allocate_all(&index, engine.gpu())?);
         let kinships = (0..index.entries.len()).map(|position| Kinship::of(&index, position)).collect();
+        let coverage = Coverage::of(&index, &fields);
         let Index { entries, log, tasks, dispatchers, .. } = index;
         let console = Console::new(log, &entries, &fields, options.printer.clone());
         let temporaries = Temporaries::new(engine.gpu());
         let (dispatchers, profiler) = (Dispatchers::new(dispatchers), Profiler::new(tasks));
-        let instance =
-            Instance { entries, kinships, fields, solution, engine, temporaries, console, dispatchers, profiler };
+        let instance = Instance {
+            entries,
+            kinships,
+            coverage,
+            fields,
+            solution,
+            engine,
+            temporaries,
+            console,
+            dispatchers,
+            profiler,
+        };
         Ok(Self { instance: Arc::new(instance) })
     }
 
@@ -183,6 +196,11 @@ impl Module {
     /// Gives the times since [`start_profile`](Self::start_profile).
     pub fn stop_profile(&self) -> Profile {
         self.instance.profiler.stop()
+    }
+
+    /// Its counts, if the bundle was built with `--coverage`.
+    pub fn coverage(&self) -> Option<Coverage> {
+        self.instance.coverage.clone()
     }
 
     /// The winner of each contest that `qd.perf_dispatch` has held, as text for

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use qdc_loader::{Candidate, Module, Options, VectorLevel};
+use pyo3::types::PyCFunction;
+use qdc_loader::{Candidate, Coverage, Module, Options, VectorLevel};
 
 use crate::array::{Array, Field};
 use crate::device::{self, Device};
@@ -122,6 +123,12 @@ impl Bundle {
 
     fn stop_profile(&self) -> Profile {
         Profile(self.module.stop_profile())
+    }
+
+    /// A function that saves the counts and gives their LCOV, if there are any. It keeps only those alive.
+    fn coverage<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyCFunction>>> {
+        let saver = |it: Coverage| PyCFunction::new_closure(py, None, None, move |_, _| it.save().map_err(exception));
+        self.module.coverage().map(saver).transpose()
     }
 
     fn choices(&self) -> String {

@@ -10,6 +10,8 @@ mod device;
 mod differentiable;
 mod dlpack;
 mod error;
+#[cfg(target_os = "linux")]
+mod gdb;
 mod gil;
 mod gradients;
 mod kernel;

@@ -25,6 +25,8 @@ pub type Attributes<'a, 'c> = &'a [(&'a str, Attribute<'c>)];
 pub struct Emitter<'c> {
     pub context: &'c Context,
     pub platform: Platform,
+    /// That of the operations made from now on.
+    pub location: Location<'c>,
     /// Innermost last.
     open: Vec<Block<'c>>,
     /// While operations are being hoisted, where in the function's own block the next one goes.
@@ -38,7 +40,7 @@ fn detach<'c>(value: impl ValueLike<'c>) -> Value<'c> {
 
 impl<'c> Emitter<'c> {
     pub fn new(context: &'c Context, platform: Platform) -> Self {
-        Self { context, platform, open: Vec::new(), hoist_to: Cell::new(None) }
+        Self { context, platform, location: Location::unknown(context), open: Vec::new(), hoist_to: Cell::new(None) }
     }
 
     pub fn ty(&self, ty: ir::Type) -> Type<'c> {
@@ -117,7 +119,7 @@ impl<'c> Emitter<'c> {
     ) -> Operation<'c> {
         let attributes: Vec<_> =
             attributes.iter().map(|&(name, value)| (Identifier::new(self.context, name), value)).collect();
-        OperationBuilder::new(name, Location::unknown(self.context))
+        OperationBuilder::new(name, self.location)
             .add_operands(operands)
             .add_results(results)
             .add_attributes(&attributes)

@@ -4,13 +4,14 @@ use cranelift_entity::SecondaryMap;
 use melior::Context;
 use melior::ir::attribute::TypeAttribute;
 use melior::ir::r#type::FunctionType;
-use melior::ir::{Attribute, Operation};
+use melior::ir::{Attribute, Location, Operation};
 use qdc_bundle::abi::MAX_PARAMETER_SLOTS;
 use rustc_hash::FxHashMap;
 
 use super::address::Buffer;
 use super::emit::{self, Emitter};
 use super::memory::Access;
+use super::stops::Stops;
 use super::{Export, Platform};
 use crate::analysis::{Definer, Definitions, Input, inputs};
 use crate::ir::{Effect, FieldId, Function, Inst, Module, Op, Region, Scalar, ScalarOp, Type, Value};
@@ -26,6 +27,7 @@ pub struct Lowering<'a, 'c> {
     buffers: FxHashMap<Value, Buffer<'c>>,
     fields: FxHashMap<FieldId, Buffer<'c>>,
     globals: Vec<Operation<'c>>,
+    stops: Option<Stops<'a, 'c>>,
 }
 
 impl<'a, 'c> Lowering<'a, 'c> {
@@ -41,6 +43,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             buffers: FxHashMap::default(),
             fields: FxHashMap::default(),
             globals: Vec::new(),
+            stops: None,
         };
         let slot_type = |input: &Input| match input {
             Input::Address(_) | Input::Field(_) => this.e.pointer_in(platform.array_space()),
@@ -54,6 +57,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
         let params = [block, this.types(direct)].concat();
 
         let mut args = this.e.open(&params);
+        this.stops = function.body.has_stops().then(|| Stops::new(&mut this.e, &export.module.stops));
         this.bind(direct, &args.split_off(args.len() - direct.len()));
         let read = |(position, ty)| {
             let slot =
@@ -63,7 +67,9 @@ impl<'a, 'c> Lowering<'a, 'c> {
         let slots = if is_inline { args.clone() } else { slot_types.into_iter().enumerate().map(read).collect() };
         this.unpack(export.module, &inputs, slots);
         let results = this.splice(&function.body);
+        this.join(this.stops.as_ref().map(|stops| stops.dwarf.outermost));
         let body = this.e.close("func.return", &results);
+        this.join(this.stops.as_ref().map(|stops| stops.dwarf.function));
 
         let signature = FunctionType::new(context, &params, &this.types(&function.body.yields));
         let attributes = [
@@ -129,7 +135,16 @@ impl<'a, 'c> Lowering<'a, 'c> {
     fn enter(&mut self, region: &Region) -> Vec<emit::Value<'c>> {
         let params = self.e.open(&self.types(&region.params));
         self.bind(&region.params, &params);
-        self.splice(region)
+        let outer = self.stops.as_ref().map(|stops| stops.between_lines);
+        self.join(outer);
+        let yields = self.splice(region);
+        self.join(outer);
+        yields
+    }
+
+    /// There is a location if the function has stops.
+    fn join(&mut self, location: Option<Location<'c>>) {
+        self.stops.iter_mut().zip(location).for_each(|(stops, location)| stops.join(&mut self.e, location));
     }
 
     fn control(&mut self, inst: &Inst, mut operands: Vec<emit::Value<'c>>) -> Vec<emit::Value<'c>> {
@@ -152,6 +167,10 @@ impl<'a, 'c> Lowering<'a, 'c> {
                 return Vec::new();
             }
             Op::Cooperate(_) => return Vec::new(),
+            Op::Stop(number) => {
+                self.stops.as_mut().expect("the function has stops").lower(&mut self.e, (number, inst), &operands);
+                return Vec::new();
+            }
             Op::Pin => return self.e.call_intrinsic("llvm.fake.use", &operands, &[]),
             Op::Fence(scope) => {
                 self.e.fence(scope);

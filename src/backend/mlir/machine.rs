@@ -87,7 +87,12 @@ impl Machine {
         }
         for Export { symbol, function, .. } in exports {
             let threads = function.grid_block().map_or(BLOCK_THREADS, |block| block.threads.into());
-            self.annotate(module, module.get_function(symbol).expect("each export is defined"), threads);
+            let lowered = module.get_function(symbol).expect("each export is defined");
+            self.annotate(module, lowered, threads);
+            // Code must stay between the stops where it was put.
+            if function.body.has_stops() {
+                ["noinline", "optnone"].into_iter().for_each(|name| flag(module, lowered, name));
+            }
         }
         let pipeline = if self.platform.is_gpu() { GPU_PIPELINE } else { CPU_PIPELINE };
         module.run_passes(pipeline, &self.llvm, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
@@ -102,9 +107,10 @@ impl Machine {
     /// On a GPU, `threads` are the most in a block.
     fn annotate(&self, module: &Module, function: FunctionValue, threads: u32) {
         let context = module.get_context();
-        let add = |attribute| function.add_attribute(AttributeLoc::Function, attribute);
-        add(context.create_enum_attribute(Attribute::get_named_enum_kind_id("nounwind"), 0));
-        let set = |name, value: &str| add(context.create_string_attribute(name, value));
+        flag(module, function, "nounwind");
+        let set = |name, value: &str| {
+            function.add_attribute(AttributeLoc::Function, context.create_string_attribute(name, value))
+        };
         set("no-builtins", "");
         match self.platform {
             Platform::Cpu(cpu) => set("probe-stack", cpu.stack_probe().0),
@@ -135,6 +141,11 @@ impl Machine {
         let buffer = self.llvm.write_to_memory_buffer(module, kind).map_err(|error| error.to_string())?;
         Ok(buffer.as_slice().to_vec())
     }
+}
+
+fn flag(module: &Module, function: FunctionValue, name: &str) {
+    let attribute = module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0);
+    function.add_attribute(AttributeLoc::Function, attribute);
 }
 
 /// Fails now, not on the user's machine, if LLVM has turned some op into a call to its run-time library.

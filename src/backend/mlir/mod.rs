@@ -9,12 +9,14 @@ mod atomic;
 mod complaints;
 mod context;
 mod cpu;
+mod dwarf;
 mod emit;
 mod function;
 mod gpu;
 mod machine;
 mod memory;
 mod platform;
+mod stops;
 mod transpose;
 
 use melior::ir::operation::OperationLike;

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use qdc_bundle::{Family, Triple};
 
 use super::engine::{Engine, Printer};
-use crate::cli::report::{Outcome, Reporter};
+use crate::cli::report::{Outcome, Reporter, failure};
 use crate::cli::resources::Resources;
 use crate::cli::source::assignment;
 use crate::driver::{Choice, Compilation, Progress, Settings, Targets};
@@ -74,6 +74,9 @@ impl Device {
 
     pub fn build(&self, compilation: Compilation, printer: Printer, reporter: &mut Reporter) -> Outcome<Engine> {
         if self.needs_source() {
+            if compilation.fields.iter().any(qdc_bundle::coverage::holds_counters) {
+                return Err(failure("cannot-run", "--coverage needs a device, not the interpreter"));
+            }
             let targets = Targets::new(Some(&[Family::Cpu, Family::Cuda].map(Choice::Family)), Triple::host()).all;
             return Engine::interpreter(compilation.ir(self.stage, &targets)?, compilation, &self.extent, printer);
         }

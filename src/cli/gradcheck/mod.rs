@@ -25,7 +25,7 @@ use self::start::Start;
 use self::subject::Subject;
 use self::survey::{Surveyor, Tolerance};
 use super::call::Device;
-use super::report::{self, Outcome, Reporter};
+use super::report::{self, Outcome, Reporter, misuse};
 use super::source::{SourceOptions, assignment, compile};
 
 const TAPED_HELP: &str = "to check the gradients that an entry's own tape leaves, add `--taped --loss NAME`";
@@ -71,6 +71,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, reporter: &mut Reporter) -> Outcome {
         let mut settings = self.device.aim(self.options.settings());
+        if settings.coverage.is_some() {
+            misuse("gradcheck starts each run from the same state, so --coverage would count only one");
+        }
         settings.debug = Some(!self.unchecked);
         settings.gradients.extend((!self.taped).then(|| self.entry.clone()));
         let compilation =

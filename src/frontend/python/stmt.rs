@@ -36,9 +36,12 @@ impl Interpreter<'_> {
     /// Runs statements in the current scope.
     pub fn run(&mut self, stmts: &'static [Stmt]) -> Result<Flow> {
         for (position, stmt) in stmts.iter().enumerate() {
-            let flow = self.at(stmt, |this| match this.frame.dialect {
-                Dialect::Kernel => this.kernel_statement(stmt).or_else(|error| this.pass_over(stmt, error)),
-                _ => this.python_statement(stmt).or_else(|error| this.recover(stmt, error)),
+            let flow = self.at(stmt, |this| {
+                this.probe(stmt);
+                match this.frame.dialect {
+                    Dialect::Kernel => this.kernel_statement(stmt).or_else(|error| this.pass_over(stmt, error)),
+                    _ => this.python_statement(stmt).or_else(|error| this.recover(stmt, error)),
+                }
             })?;
             match flow {
                 Flow::Next => {}

@@ -8,7 +8,7 @@ use qdc_bundle::Dispatcher;
 use crate::frontend::error::Result;
 use crate::frontend::interpreter::Interpreter;
 use crate::frontend::value::{Function, Value};
-use crate::ir::{self, Op, Scalar, ScalarOp, Type};
+use crate::ir::{self, Builder, Op, Scalar, ScalarOp, Type};
 
 const BITS: Type = Type::of(Scalar::U64);
 /// Odd, and with no pattern in its bits. Saved choices name geometries by what this makes of them.
@@ -56,6 +56,10 @@ impl Interpreter<'_> {
         let has_one = self.b().scalar_with(ScalarOp::Ne, compatible, 0);
         self.require(has_one, |_| Ok(format!("RuntimeError: {refusal}").as_str().into()))?;
 
+        if self.output.module.is_deterministic {
+            let first = first_of(self.b(), compatible, calls.iter().map(|&(position, _)| position));
+            return self.call_picked(first, &calls);
+        }
         let (dispatcher, geometry) = (self.output.dispatchers.insert_full(dispatcher).0, self.digest(geometry)?);
         let picked = self.b().value(Op::Pick(dispatcher as u32), &[geometry, compatible], Type::INDEX);
         let result = self.call_picked(picked, &calls)?;
@@ -100,4 +104,13 @@ impl Interpreter<'_> {
         let is_picked = self.b().scalar_with(ScalarOp::Eq, picked, *position);
         self.routine_choice(is_picked, |this| this.call(call, [].into()), |this| this.call_picked(picked, others))
     }
+}
+
+/// The first of `positions` whose bit is set. A contest could have another winner in each run.
+fn first_of(b: &mut Builder, bits: ir::Value, positions: impl DoubleEndedIterator<Item = i128>) -> ir::Value {
+    positions.rfold(b.index(0), |later, position| {
+        let bit = b.scalar_with(ScalarOp::And, bits, 1 << position);
+        let (is_set, own) = (b.scalar_with(ScalarOp::Ne, bit, 0), b.index(position as i32));
+        b.select(is_set, own, later)
+    })
 }

@@ -258,13 +258,13 @@ impl Interpreter<'_> {
 
     /// Whether `repeat` does nothing but compute from constants, and perhaps fail.
     fn is_constant(&mut self, repeat: &Inst) -> bool {
-        let (has_effect, b) = (self.output.has_effect(repeat), self.b());
+        let (has_effect, b) = (self.output.has_effect(std::slice::from_ref(repeat)), self.b());
         !has_effect && repeat.free_values().into_iter().all(|value| b.as_const(value).is_some())
     }
 
     /// Whether the open region has any effects from the instruction at `start` on.
     pub fn emitted_effects(&mut self, start: usize) -> bool {
         let emitted = self.b().emitted()[start..].to_vec();
-        emitted.iter().any(|inst| self.output.has_effect(inst))
+        self.output.has_effect(&emitted)
     }
 }

@@ -51,6 +51,7 @@ impl Interpreter<'_> {
     }
 
     fn routine_statement(&mut self, stmt: &'static Stmt) -> Result<()> {
+        self.probe(stmt);
         match stmt {
             Stmt::If(branch) => self.routine_if(Some(&branch.test), &branch.body, &branch.elif_else_clauses)?,
             Stmt::For(each) if !each.is_async => self.routine_for(each)?,

@@ -27,7 +27,8 @@ impl Interpreter<'_> {
     /// Runs the body of a kernel or a func in `frame`, which holds its parameters.
     pub fn inline(&mut self, definition: &Definition, frame: Frame) -> Result<Value> {
         let was_static = replace(&mut self.stage.is_static, false);
-        let result = self.in_frame(frame, |this| this.run_body(definition.syntax));
+        let result =
+            self.as_debugged_call(definition, |this| this.in_frame(frame, |this| this.run_body(definition.syntax)));
         self.stage.is_static = was_static;
         result
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use qdc_bundle::{Dispatcher, Log, Member, Message, Struct};
+use rustc_hash::FxHashSet;
 
 use super::array::Storage;
 use super::formula::Formulas;
@@ -14,6 +15,7 @@ use super::{Array, ArrayType, Axes, RegionId, Shape};
 use crate::frontend::device::Asking;
 use crate::frontend::kernel::Specialisation;
 use crate::frontend::pattern::{Group, Leaf, Pattern};
+use crate::frontend::probes::Probes;
 use crate::ir::{self, FieldId, FuncId, Function, Scalar, Shadows, Size};
 
 #[derive(Default)]
@@ -31,22 +33,28 @@ pub struct Output {
     /// The arrays whose axes the host sees in the order of memory.
     pub shown_as_stored: Vec<Rc<Array>>,
     pub device: Asking,
+    pub probes: Probes,
     pub last_region: RegionId,
     /// Whether the latest kernel has a real func that calls itself.
     pub has_stack: bool,
 }
 
 impl Output {
-    /// Whether `inst`, of a routine, does more than compute, make arrays and perhaps fail.
-    pub fn has_effect(&self, inst: &ir::Inst) -> bool {
-        let mut has_effect = false;
-        inst.walk(&mut |inst| {
+    /// Whether `insts`, of a routine, do more than compute, make arrays, count statements and perhaps fail.
+    pub fn has_effect(&self, insts: &[ir::Inst]) -> bool {
+        let (mut has_effect, mut counters) = (false, FxHashSet::default());
+        let mut visit = |inst: &ir::Inst| {
+            let is_counting = inst.operands.first().is_some_and(|first| counters.contains(first));
+            if is_counting || matches!(inst.op, ir::Op::Field(field) if self.probes.counts_in(field)) {
+                return counters.extend(inst.results.iter().copied());
+            }
             has_effect |= match inst.op {
                 ir::Op::Say(message) => self.messages[message as usize].trace.is_none(),
                 ir::Op::Temporary => false,
                 op => !matches!(op.effect(), ir::Effect::Pure | ir::Effect::Nested),
             }
-        });
+        };
+        insts.iter().for_each(|inst| inst.walk(&mut visit));
         has_effect
     }
 
@@ -106,10 +114,14 @@ impl Output {
 
     /// The field that tasks write their messages to, and its type.
     pub(super) fn log(&mut self) -> (FieldId, ir::Type) {
-        let axes = Axes { extents: Some(vec![Size::Fixed(Log::WORDS)]), ..Axes::row_major(1) };
-        let ty = ArrayType { scalar: Scalar::U32, element: Shape::Scalar, is_field: true, axes, shadows: [].into() };
-        let id = self.log.unwrap_or_else(|| self.add_field(&ty, None));
-        (*self.log.insert(id), ty.buffer())
+        let id = self.log.unwrap_or_else(|| self.add_list(Scalar::U32, Log::WORDS));
+        (*self.log.insert(id), ir::Type::Buffer(self.module.fields[id].ty()))
+    }
+
+    /// A field of scalars with one axis, which the source cannot name.
+    pub fn add_list(&mut self, scalar: Scalar, length: u32) -> FieldId {
+        let axes = Axes { extents: Some(vec![Size::Fixed(length)]), ..Axes::row_major(1) };
+        self.add_field(&ArrayType { scalar, element: Shape::Scalar, is_field: true, axes, shadows: [].into() }, None)
     }
 
     /// Changes the function's name if another has it.

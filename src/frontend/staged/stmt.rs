@@ -16,6 +16,7 @@ const MAX_FAILURES: usize = 50;
 impl Interpreter<'_> {
     /// Runs statements in a scope of their own.
     pub fn block(&mut self, stmts: &'static [Stmt]) -> Result<Flow> {
+        self.stop_at_loop(stmts);
         self.in_scope(ScopeKind::Block, |this| this.run(stmts))
     }
 

@@ -11,6 +11,7 @@ use crate::passes::{demote, tidy};
 
 pub fn kernel(module: &Module, id: FuncId) -> Function {
     let mut kernel = module.functions[id].clone();
+    kernel.remove_stops();
     StopGrads { roots: Roots::of(&kernel), stopped: FxHashSet::default() }.run(&mut kernel);
     // Indices that the first round makes constant free more vectors from memory in the second.
     (0..2).for_each(|_| tidy(&mut kernel, &module.fields));

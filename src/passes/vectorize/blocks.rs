@@ -38,6 +38,7 @@ pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
 fn lanes(source: &Cooperative, cx: &Context) -> u8 {
     let widest = match source.parallel.holds(|op| op.group().is_some()) {
         true => CPU_SUBGROUP,
+        false if source.body().has_stops() => 1,
         false if layout::may_wait_for_another_lane(source.body(), &Roots::of(source.task)) => 1,
         false => registers::lanes(cx.level),
     };

@@ -34,7 +34,7 @@ impl Layout {
         let (level, unit, body) = (cx.level, registers::lanes(cx.level), source.body());
         let main = unit * interleaving(source, level);
         let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
-        let is_wanted = cx.always_vectorizes || lanes_pay(source, level, unit);
+        let is_wanted = !body.has_stops() && (cx.always_vectorizes || lanes_pay(source, level, unit));
         if may_wait_for_another_lane(body, &source.roots) || has_large_locals || !is_wanted {
             return Self { unit, main: None, rest: Some(1) };
         }

@@ -23,6 +23,7 @@ use self::layout::Layout;
 use self::space::Space;
 use self::widen::{Source, Widen};
 use super::blocks::Cooperative;
+use super::confine::Confinement;
 use super::counting::{COUNT, preamble};
 use super::totals::Totals;
 use super::{Context, registers};
@@ -48,11 +49,13 @@ pub fn run(module: &mut Module, cx: &mut Context) {
             (task.name, task.kind) = (run_name(&task.name), FunctionKind::Func);
             continue;
         }
-        let count;
+        let confinement = module.is_deterministic.then(|| Confinement::of(task)).flatten();
+        let mut count;
         (count, *task) = match Cooperative::of(task) {
             Some(source) => blocks::run(&source, cx),
             None => independent(task, cx),
         };
+        confinement.into_iter().for_each(|confinement| confinement.apply(&mut count, task));
         counts.insert(id, module.functions.push(count));
     }
     let hosts = module.functions.values_mut().filter(|function| function.kind.is_host());

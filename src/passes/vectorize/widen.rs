@@ -90,6 +90,8 @@ impl Widen<'_> {
             op if op.is_collective() => self.collective(inst),
             _ if self.lanes == 1 => self.once(inst),
             Op::Fence(_) => self.once(inst),
+            // A variable has no one value to show.
+            Op::Stop(_) => self.b.emit(inst.op, &[], &[], Vec::new()),
             Op::Local if self.shape(inst.results[0]) == Shape::Varying => self.local(inst),
             Op::Load => self.load(inst),
             Op::Store => self.store(inst),

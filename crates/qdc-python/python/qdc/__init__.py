@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from qdc import _native
+from qdc import _coverage, _native
 from qdc._module import Device, Module, TaskTime
 from qdc._native import Array, BundleError, DeviceError, Field, GradientError, Kernel, KernelError, Profile
 from qdc._structs import Struct, StructField
@@ -56,7 +56,10 @@ def load(
     `threads` counts the calling thread; the default is `$QDC_THREADS`, or else the processors available.
     `extents` sets any of those that the source declares with `qdc.compose.extent`.
     """
-    return _AnyModule(_native.Bundle(path, arch, cpu_level, threads, device, stream, list((extents or {}).items())))
+    bundle = _native.Bundle(path, arch, cpu_level, threads, device, stream, list((extents or {}).items()))
+    if saver := bundle.coverage():
+        _coverage.follow(saver)
+    return _AnyModule(bundle)
 
 
 def devices(path: str | os.PathLike[str] | None = None) -> list[Candidate]:

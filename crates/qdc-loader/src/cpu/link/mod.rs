@@ -6,6 +6,7 @@
 //! Invariant: nothing here depends on the host, and whatever is not understood is an error.
 
 mod fixup;
+mod gdb;
 mod layout;
 mod relocation;
 
@@ -18,11 +19,14 @@ use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, Symb
 use qdc_bundle::{Architecture, System, Triple};
 
 use super::pages::{Executable, Writable};
+use gdb::Registration;
 use layout::Layout;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
 pub(super) struct Image {
+    /// One for each object that has debug information. They are dropped ahead of the code.
+    _registrations: Vec<Registration>,
     code: Executable,
     /// Each exported function's name in C, and where it is in `code`. Only ELF tells where one ends.
     functions: Vec<(String, Range<usize>)>,
@@ -30,11 +34,10 @@ pub(super) struct Image {
 
 impl Image {
     pub(super) fn link(objects: &[&[u8]], Triple { architecture, system }: Triple) -> Result<Self, String> {
-        let objects = objects.iter().copied();
         let image = match system {
-            System::Linux => link(objects.map(ElfFile64::<LittleEndian>::parse), architecture, ""),
-            System::MacOs => link(objects.map(MachOFile64::<LittleEndian>::parse), architecture, "_"),
-            System::Windows => link(objects.map(<CoffFile>::parse), architecture, ""),
+            System::Linux => link(objects, ElfFile64::<LittleEndian>::parse, architecture, ""),
+            System::MacOs => link(objects, MachOFile64::<LittleEndian>::parse, architecture, "_"),
+            System::Windows => link(objects, <CoffFile>::parse, architecture, ""),
         };
         image.map_err(|error| error.to_string())
     }
@@ -48,8 +51,9 @@ impl Image {
 }
 
 /// `prefix` is what the format puts ahead of a name in C.
-fn link<'a>(
-    files: impl Iterator<Item = object::Result<impl Object<'a>>>,
+fn link<'a, File: Object<'a>>(
+    objects: &[&'a [u8]],
+    parse: impl Fn(&'a [u8]) -> object::Result<File>,
     architecture: Architecture,
     prefix: &str,
 ) -> Fallible<Image> {
@@ -58,8 +62,8 @@ fn link<'a>(
         Architecture::Aarch64 => object::Architecture::Aarch64,
     };
     let (mut placed, mut size) = (Vec::new(), 0);
-    for file in files {
-        let file = file?;
+    for &object in objects {
+        let file = parse(object)?;
         if (file.architecture(), file.kind()) != (expected, ObjectKind::Relocatable) {
             return Err(format!("it is not a relocatable object for {expected:?}").into());
         }
@@ -78,7 +82,11 @@ fn link<'a>(
             }
         }
     }
-    Ok(Image { code: pages.seal()?, functions })
+    let code = pages.seal()?;
+    let debugged = objects.iter().zip(&placed).filter(|(_, (file, _))| file.has_debug_symbols());
+    let registrations =
+        debugged.filter_map(|(object, (_, layout))| Registration::new(object, layout, code.address().addr()));
+    Ok(Image { _registrations: registrations.collect(), code, functions })
 }
 
 fn relocate_into<'a>(
