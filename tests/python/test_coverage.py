@@ -137,3 +137,11 @@ def test_an_ordinary_bundle_saves_nothing(build, tmp_path):
     np.save(tmp_path / "x.npy", np.arange(37, dtype="i4"))
     run(tmp_path, QDC, "run", build(SOURCE), "main", "x=x.npy", "times=3")
     assert not (tmp_path / "qdc.lcov").exists()
+
+
+def test_a_module_saves_when_it_is_dropped(tmp_path):
+    """`qdc run` does not get as far as saving a call that fails."""
+    (tmp_path / "fails.qd.py").write_text("import quadrants as qd\n@qd.kernel\ndef k(n: int):\n    assert n\n")
+    run(tmp_path, QDC, "run", "fails.qd.py", "k", "n=0", "--debug", "--coverage", status=1)
+    record = [f"SF:{tmp_path.resolve() / 'fails.qd.py'}", "DA:1,1", "DA:2,1", "DA:3,1", "DA:4,1", "end_of_record"]
+    assert (tmp_path / "qdc.lcov").read_text().splitlines() == record
