@@ -17,6 +17,7 @@ mod kernel;
 mod library;
 mod natives;
 mod pattern;
+mod probes;
 mod python;
 mod routine;
 mod scope;
@@ -39,6 +40,7 @@ use qdc_bundle::{Dispatcher, Formula, Log, Signature, Struct};
 pub use device::{Device, Refusal};
 pub use gradient::{Demand, Derived, Gradient};
 pub use library::library_function;
+pub use probes::Aids;
 pub use source::MAX_SOURCE_BYTES;
 
 use self::interpreter::Interpreter;
@@ -64,6 +66,7 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// Whether kernels make every check, whatever `qd.init` says.
     pub debug: bool,
+    pub aids: Aids,
     /// The entries that must have gradients. Their arrays of floats have a `grad`, unless an annotation says not.
     pub gradients: Vec<String>,
     /// The sizes of subgroup that the GPUs being built for may have.
@@ -117,9 +120,11 @@ pub fn lower(options: &Options, files: &dyn Files, sources: &mut Sources) -> (Op
 
 impl Interpreter<'_> {
     fn program(&mut self, options: &Options) -> error::Result<Program> {
+        self.start_probes(&options.aids);
         let module = self.run_entry(options)?;
         self.settle_checks(options.debug)?;
         let exports = self.lower_exports(&module, options)?;
+        self.finish_probes();
         self.check_defines(&module);
         self.check_init(&module);
         self.span = None;

@@ -11,7 +11,7 @@ use super::tensor::{Tensor, full_shape};
 use crate::cli::report::{Outcome, failure};
 use crate::diagnostic::Diagnostic;
 use crate::driver::Compilation;
-use crate::interp::{self, Argument, Array, Fault, Host};
+use crate::interp::{self, Argument, Array, Fault, Host, Watch};
 use crate::ir::{self, Scalar};
 
 /// Takes what kernels print.
@@ -108,9 +108,19 @@ impl Engine {
 
     /// Returns the results, and leaves in `call` the new contents of its arrays and fields.
     pub fn call(&self, signature: &Signature, call: &mut Call) -> Outcome<Vec<Tensor>> {
+        self.call_watched(signature, call, None)
+    }
+
+    /// Only the interpreter can be watched.
+    pub fn call_watched(
+        &self,
+        signature: &Signature,
+        call: &mut Call,
+        watch: Option<&mut Watch>,
+    ) -> Outcome<Vec<Tensor>> {
         match &self.runner {
             Runner::Loader(module) => launch(module, &self.fields, signature, call).map_err(refusal),
-            Runner::Interpreter(interpreter) => interpret(interpreter, signature, call),
+            Runner::Interpreter(interpreter) => interpret(interpreter, signature, call, watch),
         }
     }
 }
@@ -148,7 +158,12 @@ fn launch(
         .collect())
 }
 
-fn interpret(interpreter: &Interpreter, signature: &Signature, call: &mut Call) -> Outcome<Vec<Tensor>> {
+fn interpret(
+    interpreter: &Interpreter,
+    signature: &Signature,
+    call: &mut Call,
+    watch: Option<&mut Watch>,
+) -> Outcome<Vec<Tensor>> {
     let Interpreter { module, compilation, solution, printer } = interpreter;
     let array = |name: &str, scalar: Scalar, width, shape, contents: Option<&Tensor>| {
         let mut array = Array::zeros(format!("`{name}`"), scalar, width, shape);
@@ -189,7 +204,7 @@ fn interpret(interpreter: &Interpreter, signature: &Signature, call: &mut Call) 
         Fault::Failed(failed) => failure("failed", failed),
     };
     let mut host =
-        Host { log: &compilation.log, solution, print: &mut |text| printer(text), stacks: Default::default() };
+        Host { log: &compilation.log, solution, print: &mut |text| printer(text), stacks: Default::default(), watch };
     let mut scalars = &interp::call(module, function, &args, &mut arrays, &mut host).map_err(explain)?[..];
 
     let fields = call.fields.iter().enumerate().filter_map(|(home, &position)| Some((home, position?)));

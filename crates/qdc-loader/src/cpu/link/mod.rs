@@ -6,46 +6,54 @@
 //! Invariant: nothing here depends on the host, and whatever is not understood is an error.
 
 mod fixup;
+mod gdb;
 mod layout;
 mod relocation;
 
 use std::error::Error;
+use std::ops::Range;
+use std::ptr;
 
 use object::read::{coff::CoffFile, elf::ElfFile64, macho::MachOFile64};
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 use qdc_bundle::{Architecture, System, Triple};
 
 use super::pages::{Executable, Writable};
+use gdb::Registration;
 use layout::Layout;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
 pub(super) struct Image {
+    /// One for each object that has debug information. They are dropped ahead of the code.
+    _registrations: Vec<Registration>,
     code: Executable,
-    /// Each exported function's name in C, and its offset in `code`.
-    functions: Vec<(String, usize)>,
+    /// Each exported function's name in C, and where it is in `code`. Only ELF tells where one ends.
+    functions: Vec<(String, Range<usize>)>,
 }
 
 impl Image {
     pub(super) fn link(objects: &[&[u8]], Triple { architecture, system }: Triple) -> Result<Self, String> {
-        let objects = objects.iter().copied();
         let image = match system {
-            System::Linux => link(objects.map(ElfFile64::<LittleEndian>::parse), architecture, ""),
-            System::MacOs => link(objects.map(MachOFile64::<LittleEndian>::parse), architecture, "_"),
-            System::Windows => link(objects.map(<CoffFile>::parse), architecture, ""),
+            System::Linux => link(objects, ElfFile64::<LittleEndian>::parse, architecture, ""),
+            System::MacOs => link(objects, MachOFile64::<LittleEndian>::parse, architecture, "_"),
+            System::Windows => link(objects, <CoffFile>::parse, architecture, ""),
         };
         image.map_err(|error| error.to_string())
     }
 
-    /// Each exported function's name and address.
-    pub(super) fn functions(&self) -> impl Iterator<Item = (&str, *const u8)> {
-        self.functions.iter().map(|(name, offset)| (name.as_str(), self.code.address().wrapping_add(*offset)))
+    /// Each exported function's name and code.
+    pub(super) fn functions(&self) -> impl Iterator<Item = (&str, *const [u8])> {
+        let code =
+            |range: &Range<_>| ptr::slice_from_raw_parts(self.code.address().wrapping_add(range.start), range.len());
+        self.functions.iter().map(move |(name, range)| (name.as_str(), code(range)))
     }
 }
 
 /// `prefix` is what the format puts ahead of a name in C.
-fn link<'a>(
-    files: impl Iterator<Item = object::Result<impl Object<'a>>>,
+fn link<'a, File: Object<'a>>(
+    objects: &[&'a [u8]],
+    parse: impl Fn(&'a [u8]) -> object::Result<File>,
     architecture: Architecture,
     prefix: &str,
 ) -> Fallible<Image> {
@@ -54,8 +62,8 @@ fn link<'a>(
         Architecture::Aarch64 => object::Architecture::Aarch64,
     };
     let (mut placed, mut size) = (Vec::new(), 0);
-    for file in files {
-        let file = file?;
+    for &object in objects {
+        let file = parse(object)?;
         if (file.architecture(), file.kind()) != (expected, ObjectKind::Relocatable) {
             return Err(format!("it is not a relocatable object for {expected:?}").into());
         }
@@ -69,11 +77,16 @@ fn link<'a>(
         relocate_into(pages.bytes(), file, layout, architecture)?;
         for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_global()) {
             if let Some(name) = symbol.name()?.strip_prefix(prefix) {
-                functions.push((name.to_owned(), layout.offset_of(file, &symbol)?));
+                let start = layout.offset_of(file, &symbol)?;
+                functions.push((name.to_owned(), start..start.saturating_add(symbol.size() as usize)));
             }
         }
     }
-    Ok(Image { code: pages.seal()?, functions })
+    let code = pages.seal()?;
+    let debugged = objects.iter().zip(&placed).filter(|(_, (file, _))| file.has_debug_symbols());
+    let registrations =
+        debugged.filter_map(|(object, (_, layout))| Registration::new(object, layout, code.address().addr()));
+    Ok(Image { _registrations: registrations.collect(), code, functions })
 }
 
 fn relocate_into<'a>(
