@@ -25,7 +25,8 @@ BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc
 TESTED = QDC="$(CURDIR)/target/debug/qdc" QDC_CACHE_DIR="$(CURDIR)/target/test-cache" tools/with-lavapipe.sh
 PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
 # Crates that need a compiler that is already built are not in the workspace.
-OUTSIDE_RUST = $(wildcard $(foreach crate,examples/mpm crates/qdc-build/tests/crate,$(crate)/*.rs $(crate)/*/*.rs))
+OUTSIDE_RUST = $(wildcard $(foreach crate,examples/mpm crates/qdc-build/tests/crate,$(crate)/*.rs $(crate)/*/*.rs) \
+	fuzz/*.rs fuzz/src/*/*.rs)
 # A copy of the Python package whose `metal` runs on Vulkan.
 METAL_STAND_IN = target/metal-on-vulkan
 PACKAGE_SOURCES := Cargo.toml Cargo.lock $(shell find crates/qdc-bundle crates/qdc-loader crates/qdc-python \
@@ -46,9 +47,9 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 # The rules below look for cargo's outputs here, whatever folder the user has chosen for other projects.
 export CARGO_TARGET_DIR = $(CURDIR)/target
 
-.PHONY: build install install-c dist python wheel demo test test-cross test-real lint bench bench-genesis gpu-kit clean
+.PHONY: build install install-c dist python wheel demo test test-cross test-real fuzz memcheck lint bench bench-genesis gpu-kit clean
 .PHONY: $(RELEASE_C_LIBRARY) $(STEP_EXAMPLE)
-.PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-genesis setup-cross $(RELEASE_QDC)
+.PHONY: setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-debuggers setup-genesis setup-cross $(RELEASE_QDC)
 # apt and pip each allow one installation at a time, and cargo is parallel by itself.
 .NOTPARALLEL:
 
@@ -73,7 +74,7 @@ demo: $(QDC) setup-rust
 	target/release/wind-tunnel target/wind_tunnel.qdb target/wind_tunnel.png
 
 # `--all-targets` gives dependencies the features that the tests do, so that they are compiled once.
-test: setup-rust setup-llvm setup-vulkan setup-c .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
+test: setup-rust setup-llvm setup-vulkan setup-c setup-debuggers .venv/qdc.installed target/torch/qdc.installed $(METAL_STAND_IN)/installed
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
 	QDC_TEST_GPUS=vulkan $(PYTEST) tests/python crates/qdc-python/tests crates/qdc-capi/tests crates/qdc-build/tests
@@ -98,6 +99,9 @@ test-cross: setup-rust setup-llvm setup-cross setup-vulkan .venv/qdc.installed
 # Compiles and replays Genesis and Taichi's examples, which take gigabytes to install.
 test-real: $(QDC) $(STEP_EXAMPLE) target/genesis/qdc.installed
 	QDC="$(abspath $(QDC))" STEP="$(CURDIR)/$(STEP_EXAMPLE)" target/genesis/bin/pytest tests/real
+
+memcheck: setup-rust setup-debuggers
+	tools/memcheck.sh
 
 lint: setup-rust setup-llvm .venv/test.installed
 	cargo fmt --all --check
@@ -133,7 +137,7 @@ $(STEP_EXAMPLE): setup-rust
 $(RELEASE_C_LIBRARY): setup-rust
 	cargo build --locked --release --package qdc-capi
 
-setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-genesis setup-cross: setup-%:
+setup-rust setup-llvm setup-c setup-python setup-vulkan setup-torch setup-debuggers setup-genesis setup-cross: setup-%:
 	@PYTHON=$(PYTHON) CROSS_TARGETS='$(CROSS_TARGETS)' tools/setup.sh $*
 
 .venv/pip.installed: | setup-python

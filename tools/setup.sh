@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|c|python|vulkan|torch|genesis|cross
+# Installs one of the things that the Makefile needs: tools/setup.sh rust|llvm|c|python|vulkan|torch|debuggers|genesis|cross
 #
 # Invariant: where it is already present, nothing is changed and the network is not used.
 set -eu
@@ -172,6 +172,13 @@ setup_c() {
         cmake ninja-build pkg-config clang-22 mpich libmpich-dev libpng-dev
 }
 
+# What the tests of stepping and coverage need, and `make memcheck`.
+setup_debuggers() {
+    perf=linux-perf
+    ! grep -qs '^ID=ubuntu' /etc/os-release || perf=linux-tools-generic
+    install_packages "Install gdb, perf, LCOV and valgrind." gdb $perf lcov valgrind
+}
+
 # What `make test-cross` needs. $CROSS_TARGETS names Rust's targets.
 setup_cross() {
     install_packages "Install qemu-aarch64, and aarch64-linux-gnu-gcc with its C library in /usr/aarch64-linux-gnu." \
@@ -183,6 +190,6 @@ setup_cross() {
 }
 
 case ${1:-} in
-rust | llvm | c | python | vulkan | torch | genesis | cross) "setup_$1" ;;
-*) fail "nothing to set up." "usage: $0 rust|llvm|c|python|vulkan|torch|genesis|cross" ;;
+rust | llvm | c | python | vulkan | torch | debuggers | genesis | cross) "setup_$1" ;;
+*) fail "nothing to set up." "usage: $0 rust|llvm|c|python|vulkan|torch|debuggers|genesis|cross" ;;
 esac
