@@ -8,6 +8,7 @@ mod build;
 mod cache;
 mod call;
 mod check;
+mod compare;
 mod completions;
 mod devices;
 mod gradcheck;
@@ -54,6 +55,9 @@ enum Command {
     Cache(cache::Args),
     /// Print a script that completes qdc's commands in a shell
     Completions(completions::Args),
+    /// For the tests: compare passes and devices with the interpreter
+    #[command(hide = true)]
+    Compare,
 }
 
 /// The arguments of a command whose diagnostics a program may want to read.
@@ -97,6 +101,7 @@ pub fn main() -> ExitCode {
             Command::Init(args) => args.run(),
             Command::Cache(args) => args.run(),
             Command::Completions(args) => args.run(Command::command()),
+            Command::Compare => compare::serve(),
         };
         outcome.map_err(|failure| reporter.show(&failure)).is_ok()
     });

@@ -114,10 +114,15 @@ impl Compilation {
         Ok(self.entries.iter().map(report).collect())
     }
 
-    pub(super) fn lower(&self, stage: Option<Stage>, targets: &[Target]) -> Fallible<(Module, Vec<Verdict>)> {
+    /// What the passes need to know of this program and of `targets`.
+    pub fn context(&self, targets: &[Target]) -> Context {
         let mut cx = Context { fuses: self.fuses, boundary: self.boundary(), ..Context::new(self.floats) };
         targets.iter().for_each(|target| target.configure(&mut cx));
-        let mut module = self.module.clone();
+        cx
+    }
+
+    pub(super) fn lower(&self, stage: Option<Stage>, targets: &[Target]) -> Fallible<(Module, Vec<Verdict>)> {
+        let (mut module, mut cx) = (self.module.clone(), self.context(targets));
         stage.into_iter().flat_map(Stage::path).try_for_each(|stage| stage.run(&mut module, &mut cx))?;
         Ok((module, cx.verdicts))
     }

@@ -1,10 +1,6 @@
-"""Both modes agree with finite differences, which are taken in `f64`.
-
-`QDC_RANDOM_BATCHES=N` runs more of the random kernels.
-"""
+"""Both modes agree with finite differences, which are taken in `f64`."""
 
 import functools
-import os
 import re
 from pathlib import Path
 
@@ -12,12 +8,10 @@ import compiler
 import derivatives
 import pytest
 import qdc
-import random_smooth_kernels
 
 SOURCE = Path(__file__).with_name("derivative_kernels.qd.py")
 WIDE = ("-D", "derivative_kernels.real=quadrants.f64")
 NAMES = re.findall(r"@case\ndef (\w+)", SOURCE.read_text())
-BATCHES, KERNELS_IN_BATCH = int(os.environ.get("QDC_RANDOM_BATCHES", 1)), 4
 OP_TABLE = Path(__file__).parents[2] / "src/ir/scalar_op.rs"
 
 
@@ -59,15 +53,3 @@ def test_the_kernels_use_every_differentiable_op():
     text = compiler.run("build", SOURCE, "--emit", "ir")
     assert len(differentiable) > 20
     assert differentiable <= set(re.findall(r"f32 = (\w+)", text))
-
-
-@pytest.mark.parametrize("batch", range(BATCHES))
-def test_random_kernels(batch, tmp_path):
-    text, names = random_smooth_kernels.module(range(batch * KERNELS_IN_BATCH, (batch + 1) * KERNELS_IN_BATCH))
-    (tmp_path / "smooth.qd.py").write_text(text)
-    module = derivatives.load_native(tmp_path / "smooth.qd.py", tmp_path)
-    x = derivatives.inputs(module, batch)
-    for position, name in enumerate(names):
-        slopes = derivatives.jacobian(module, name, x)
-        derivatives.assert_reverse_mode(module, name, x, slopes, 1e-7)
-        derivatives.assert_forward_mode(module, name, position, x, slopes, 1e-7)

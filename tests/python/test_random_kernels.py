@@ -1,43 +1,58 @@
-"""Random kernels give the unoptimised interpreter's results on every device.
+"""Random programs end as they do on the unoptimised interpreter. `make fuzz` runs many more."""
 
-`QDC_RANDOM_BATCHES=N` runs more of them.
-"""
+import copy
 
-import os
-
+import fuzz
 import interpreted
 import numpy as np
 import pytest
 import random_kernels
+import random_smooth_kernels
+from choices import Choices, shrink
+from differential import Comparer, Fault, Program
 
-BATCHES = int(os.environ.get("QDC_RANDOM_BATCHES", 4))
-KERNELS_IN_BATCH = 5
-
-
-def is_wide(batch):
-    return batch % 2 == 0
+NATIVE_PROGRAMS = 12
 
 
-def outcome(module, kernel):
-    arguments = kernel.arguments()
-    return {"result": getattr(module, kernel.name)(**arguments), **arguments}
+def test_each_pass(tmp_path):
+    agreed, reports = fuzz.campaign("exact", range(150), tmp_path)
+    assert not reports
+    # A pass counts only where it has changed a program.
+    busy = {step.split()[-1] for step in agreed}
+    assert busy >= {"bind", "cse", "demote", "fuse", "grid", "inline", "licm", "reduce", "relax", "vectorize", "widen"}
 
 
-@pytest.fixture(scope="module", params=range(BATCHES))
+def test_both_modes_and_finite_differences(tmp_path):
+    agreed, reports = fuzz.campaign("smooth", range(1, 21), tmp_path, passes_every=7, cpu_every=20)
+    assert not reports
+    assert agreed["finite differences"] == 20
+
+
+def is_wide(seed):
+    return seed % 2 == 0
+
+
+def outcome(module, program):
+    arrays = copy.deepcopy(program.arguments)
+    fields = {name: getattr(module, name) for name in arrays if hasattr(module, name)}
+    for name, field in fields.items():
+        field.from_numpy(arrays.pop(name))
+    return {"result": module.main(**arrays), **arrays, **{name: field.to_numpy() for name, field in fields.items()}}
+
+
+@pytest.fixture(scope="module", params=range(NATIVE_PROGRAMS))
 def batch(request, build, tmp_path_factory):
-    """A source file, and what each of its kernels should give."""
-    first = request.param * KERNELS_IN_BATCH
-    kernels = [random_kernels.Kernel(first + n, wide=is_wide(request.param)) for n in range(KERNELS_IN_BATCH)]
-    source = tmp_path_factory.mktemp("random") / "random.qd.py"
-    source.write_text(random_kernels.module(kernels))
+    """A source file, and its program with what that should give."""
+    program = random_kernels.write(Choices(request.param), wide=is_wide(request.param))
+    source, _ = program.save(tmp_path_factory.mktemp("random"))
     reference = interpreted.Module(source, build(source, "--fp", "strict"), "--fp", "strict")
-    return source, {kernel: outcome(reference, kernel) for kernel in kernels}
+    return source, (program, outcome(reference, program))
 
 
 def assert_agrees(module, source, expected):
-    for kernel, arrays in expected.items():
-        for name, array in outcome(module, kernel).items():
-            np.testing.assert_array_equal(array, arrays[name], f"`{name}` of {kernel.name} in {source}")
+    program, arrays = expected
+    for name, array in outcome(module, program).items():
+        np.testing.assert_array_equal(array, arrays[name], f"`{name}` in {source}")
 
 
 def test_native(batch, device, request):
@@ -45,3 +60,50 @@ def test_native(batch, device, request):
         pytest.skip("Metal has no f64 and no 64-bit atomics")
     source, expected = batch
     assert_agrees(device.load(source, "--fp", "strict"), source, expected)
+
+
+def loop_of(statement, tolerance=0.0):
+    head = "import quadrants as qd\n@qd.kernel\ndef main(a: qd.types.NDArray[qd.f32, 1]):\n    for i in range(1, 99):\n"
+    return Program(f"{head}        {statement}\n", {"a": np.linspace(0, 9, 99, dtype="f4")}, "strict", tolerance)
+
+
+@pytest.mark.parametrize(
+    ("statement", "checks", "blame"),
+    [
+        ("a[i] += a[i - 1]", {}, "backwards: .*differs"),
+        ("a[i + 1] = 0", {}, "reference: .*out-of-bounds"),
+        # The library's `sin` is not the interpreter's, to the bit.
+        ("a[i] = qd.sin(a[i])", {"passes": ["avx2"]}, "Expanded expand: .*differs"),
+        ("a[i] = qd.sin(a[i])", {"devices": fuzz.LEVELS}, f"{fuzz.LEVELS[0]}: .*differs"),
+    ],
+)
+def test_a_difference_is_blamed_on_its_step(tmp_path, statement, checks, blame):
+    with Comparer(tmp_path) as comparer:
+        with pytest.raises(Fault, match=f"(?s)^{blame}"):
+            comparer.compare(loop_of(statement), **checks)
+        assert comparer.compare(loop_of("a[i] = qd.sin(a[i])", tolerance=1e-6), **checks) == []
+
+
+@pytest.mark.parametrize(
+    ("reverse", "forward", "step"), [(2.000001, 2, "reverse with forward"), (2.00001, 2.00001, "finite differences")]
+)
+def test_a_wrong_derivative_is_refused(reverse, forward, step):
+    values = [1 + 2 * steps * random_smooth_kernels.STEP for steps in (-1, 0, 1)]
+    assert "finite differences" in random_smooth_kernels.judge([2, 2, *values])
+    with pytest.raises(Fault, match=step):
+        random_smooth_kernels.judge([reverse, forward, *values])
+
+
+def test_shrinking_keeps_the_failure_and_little_else(tmp_path):
+    def fails(program):
+        return "break" in program.source and "atomic_max" in program.source
+
+    def length(program):
+        return program.source.count("\n")
+
+    programs = ((seed, random_kernels.write(Choices(seed))) for seed in range(1000))
+    seed = next(seed for seed, program in programs if fails(program) and length(program) > 60)
+    small = shrink(random_kernels.write, seed, fails)
+    assert fails(small) and length(small) < 25
+    with Comparer(tmp_path) as comparer:
+        comparer.compare(small)

@@ -49,8 +49,11 @@ impl Engine {
             Some(family) => Options::new().arch(family.name().parse::<qdc_loader::Arch>().map_err(refusal)?),
             None => Options::new(),
         };
-        let options =
-            extents.iter().fold(options.printer(printer), |options, (name, value)| options.extent(name, *value));
+        Self::load_with(file, options.printer(printer), extents)
+    }
+
+    pub fn load_with(file: &[u8], options: Options, extents: &[(String, usize)]) -> Outcome<Self> {
+        let options = extents.iter().fold(options, |options, (name, value)| options.extent(name, *value));
         let Index { formulas, mut fields, entries, without_gradient, .. } =
             Bundle::parse(file).map_err(refusal)?.into_index();
         Solution::new(&formulas, extents, &mut fields).map_err(|fault| failure("bad-extent", fault))?;
@@ -79,6 +82,13 @@ impl Engine {
             fields: compilation.fields.clone(),
             runner: Runner::Interpreter(Interpreter { module, compilation, solution, printer }.into()),
         })
+    }
+
+    /// Gives an interpreter another form of its program. The loader has no use for one.
+    pub fn reinterpret(&mut self, module: ir::Module) {
+        if let Runner::Interpreter(interpreter) = &mut self.runner {
+            interpreter.module = module;
+        }
     }
 
     pub fn signature(&self, name: &str) -> Outcome<&Signature> {
