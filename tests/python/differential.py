@@ -12,6 +12,8 @@ from check import QDC
 ENTRY = "main"
 # No program takes a hundredth of this, unless it has been compiled into an endless loop.
 TIMEOUT_S = 300
+# The front end leaves its objects, about a megabyte for each module, for the end of the process to free.
+REQUESTS_IN_PROCESS = 200
 
 
 class Program(NamedTuple):
@@ -45,20 +47,28 @@ class Comparer:
     """Use it in a `with`. `agreed` counts, for each step, the programs that it changed and that then ran right."""
 
     def __init__(self, folder):
-        self.folder, self.process, self.agreed = folder, None, Counter()
+        self.folder, self.process, self.requests, self.agreed = folder, None, 0, Counter()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
-        if self.process:
-            self.process.communicate()
+        self._end()
+
+    def _end(self):
+        ended, self.process = self.process, None
+        if ended:
+            ended.communicate()
+            return ended.returncode
 
     def compare(self, program, passes=(), devices=()):
         """Gives the results of `main`, or raises a `Fault`."""
         source, arguments = program.save(self.folder)
         request = dict(source=str(source), entry=ENTRY, arguments=arguments, passes=passes, devices=devices)
         request |= dict(floats=program.floats, tolerance=program.tolerance)
+        self.requests += 1
+        if self.requests % REQUESTS_IN_PROCESS == 0:
+            self._end()
         if not self.process:
             with open(self.folder / "stderr", "w") as errors:
                 pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
@@ -87,6 +97,4 @@ class Comparer:
                     raise Fault(step, message)
                 case _:
                     remarks += line
-        ended, self.process = self.process, None
-        ended.communicate()
-        raise Fault(step, f"ended with status {ended.returncode}\n{remarks}{(self.folder / 'stderr').read_text()}")
+        raise Fault(step, f"ended with status {self._end()}\n{remarks}{(self.folder / 'stderr').read_text()}")

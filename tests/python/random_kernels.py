@@ -16,7 +16,8 @@ from differential import ENTRY, Program
 INTS = ["i32", "i32", "i32", "i8", "u8", "i16", "u16", "u32", "i64", "u64"]
 FLOATS = ["f32", "f32", "f32", "f64", "f16"]
 # Rows that are shorter than a vector, that leave a remainder, and that fill several of the widest.
-SHAPES = [(1, 3), (3, 1), (2, 8), (4, 4), (3, 11), (7, 7), (2, 19), (1, 32), (1, 37), (2, 35), (1, 70), (1, 131)]
+SHAPES = [(1, 3), (3, 1), (2, 5), (3, 3), (2, 8), (4, 4), (1, 11), (1, 19)] * 3
+SHAPES += [(3, 11), (2, 19), (1, 32), (1, 37), (1, 70), (1, 131)]
 WIDTHS = [0, 0, 0, 0, 2, 3, 4, 6, 9]
 # Where an array is kept. The host cannot see the last two.
 HOMES = ["argument", "argument", "argument", "field", "field", "ndarray", "ndarray", "private", "made"]
@@ -24,16 +25,8 @@ UPDATES = {"add": "+=", "sub": "-=", "min": None, "max": None, "and": "&=", "or"
 INT_FORMS = [
     *(f"X {op} X" for op in ["+", "+", "-", "*", "&", "|", "^", "//", "%"]),
     *["-X", "~X", "qd.abs(X)", "qd.min(X, X)", "qd.max(X, X)", "X << (X & T(7))", "X >> (X & T(7))", "X ** 3"],
-    *[
-        "qd.raw_div(X, X)",
-        "qd.raw_mod(X, X)",
-        "X * K + K",
-        "X // K",
-        "X % K",
-        "X if C else X",
-        "C",
-        "qd.select(C, X, X)",
-    ],
+    *["qd.raw_div(X, X)", "qd.raw_mod(X, X)", "qd.raw_div(X, K)", "qd.raw_mod(X, K)", "X // K", "X % K", "X * K + K"],
+    *["X if C else X", "C", "qd.select(C, X, X)"],
 ]
 # Adding zero hides which of two zeros `min` and `max` give.
 FLOAT_FORMS = [
@@ -93,14 +86,16 @@ class Writer:
         self.floats = self.pick(["fast", "strict"])
         self.extents = dict(zip("ij", self.pick(SHAPES), strict=True))
         self.usual = self.pick(self.stored)
-        self.arrays = [self.array(name) for name in "abcde"]
+        # With few arrays, accesses often meet.
+        self.arrays = [self.array(name) for name in self.pick(["a", "ab", "ab", "abc", "abc", "abcde"])]
         self.lines, self.names, self.scope, self.loop = [], 0, [], Loop()
+        self.last_range, self.may_call, self.is_nested = None, False, False
 
     @part
     def array(self, name):
         ty = self.pick(self.stored) if self.one_in(2) else self.usual
-        axes = "ij" if name in "ab" else self.pick(["ij", "ij", "j", "j", ""])
-        names = [name, f"{name}2"] if self.one_in(3) else [name]
+        axes = "ij" if name == "a" else self.pick(["ij", "ij", "ij", "j", "j", ""])
+        names = [name, f"{name}2"] if self.one_in(2) else [name]
         return Memory(names, ty, self.pick(WIDTHS), axes, self.is_whole(ty), home=self.pick(HOMES))
 
     def is_whole(self, ty):
@@ -157,7 +152,7 @@ class Writer:
 
     @part
     def calls(self, kernel, params, returns):
-        """Each parameter gets one of the arrays of its memory. So two may get the same, and one may get each in turn."""
+        """Each parameter gets any array of its memory, so two may get the same, and one may get each in turn."""
         lines = []
         for _ in range(1 + self.one_in(4)):
             passed = []
@@ -172,10 +167,9 @@ class Writer:
 
     @part
     def func(self):
-        """One that returns early, for `inline`."""
+        """One that returns early."""
         self.lines, self.scope = [], [Memory([name], "i32", is_constant=True) for name in "ijn"]
         self.emit(0, "@qd.real_func\ndef func(i: qd.i32, j: qd.i32, n: qd.i32) -> qd.i32:")
-        self.may_call = False
         for _ in self.choices.several("exit", 1, 2):
             self.emit(1, f"if {self.condition(0)}:\n        return {self.value('i32', 1)}")
         self.emit(1, f"return {self.value('i32', 1)}")
@@ -210,9 +204,12 @@ class Writer:
 
     @part
     def top_loop(self):
-        is_serial, axes = self.one_in(2), self.pick(["j", "j", "ij", "ij", "ij", "ji", "i"])
-        self.loop = Loop(has_margin=self.one_in(3) and self.extents["j"] > 2)
-        self.loop.strays = self.pick([0, 0, 4, 12]) * is_serial
+        is_serial, axes, has_margin = self.one_in(2), self.pick(["j", "j", "ij", "ij", "ij", "ji", "i"]), self.one_in(2)
+        # Loops fuse only if they have one range.
+        if self.pick([False, True, True]) and self.last_range:
+            is_serial, axes, has_margin = self.last_range
+        self.last_range = is_serial, axes, has_margin
+        self.loop = Loop({}, has_margin and self.extents["j"] > 2, strays=self.pick([0, 0, 4, 12]) * is_serial)
         # A serial loop's iterations may be independent along only one of its axes.
         apart = self.pick([axes, axes, axes[0], axes[-1]] if is_serial else [axes])
         for memory in self.shared:
@@ -256,18 +253,18 @@ class Writer:
 
     def neighbours(self, axis):
         """Each gives every iteration a different index."""
-        extent, near = self.extents[axis], ["j + 1", "j - 1"] * 2 * (axis == "j" and self.loop.has_margin)
+        extent, near = self.extents[axis], ["j + 1", "j - 1"] * 3 * (axis == "j" and self.loop.has_margin)
         return [*near, f"({axis} + 1) % {extent}", f"{extent - 1} - {axis}"]
 
     @part
     def header(self, axes):
-        name, bounds = self.pick("ab"), []
+        name, bounds = self.pick([it for array in self.arrays if array.axes == "ij" for it in array.names]), []
         for axis in axes:
             end = self.pick([self.extents[axis], f"{name}.shape[{'ij'.index(axis)}]"])
             if axis == "j" and self.loop.has_margin:
                 bounds.append(f"1, {end} - 1")
             else:
-                bounds.append(self.pick([f"{end}"] * 5 + [f"n % 3, {end}"]))
+                bounds.append(self.pick([f"{end}"] * 9 + [f"n % 3, {end}"]))
         if axes == "ij" and not self.loop.has_margin and self.one_in(4):
             return f"for i, j in {name}:"
         if len(axes) == 1:
@@ -289,7 +286,7 @@ class Writer:
         kinds = ["write", "write", "assign", "assign", "assign", "declare" if depth > 1 else "write"]
         # A `for` at the top of a kernel would be parallel.
         kinds += ["if", "if", "while", "for" if depth > 1 else "if", "for" if depth > 1 else "if"] * (depth < 5)
-        match self.pick(kinds + ["sum"] * (depth == 2) + ["leave"] * 2 * can_leave):
+        match self.pick(kinds + ["sum"] * (depth == 2 and self.one_in(2)) + ["leave"] * 2 * can_leave):
             case "write":
                 self.write(depth, self.shared)
             case "assign":
@@ -402,8 +399,6 @@ class Writer:
         self.is_nested = was_nested
         return text
 
-    is_nested = False
-
     @part
     def component(self, width):
         return self.below(width) if self.one_in(3) else str(self.pick(range(width)))
@@ -414,7 +409,9 @@ class Writer:
         ty = "i8" if memory.is_whole else memory.ty
         text = self.vector(ty, width) if width else self.value(ty, self.pick([0, 1, 1, 2]))
         for source in sources:
-            read = f"{source.names[0]}[{self.component(source.width)}]" if source.width else source.names[0]
+            read = source.names[0]
+            if source.width:
+                read = f"{read}[{self.component(source.width)}]" if self.one_in(3) else f"qd.{source.ty}({read}.sum())"
             text = f"qd.{ty}({text} + {convert(read, source.ty, ty)})"
         return f"qd.{memory.ty}({text})" if memory.is_whole else text
 
@@ -463,9 +460,7 @@ class Writer:
     @part
     def value(self, ty, depth):
         """An expression of type `ty`."""
-        kind = self.pick(
-            ["constant", "counter", "read", "read", "read", "local", "local"] + ["form"] * 20 * (depth > 0)
-        )
+        kind = self.pick(["constant", "counter", *["read"] * 4, "local", "local"] + ["form"] * 20 * (depth > 0))
         if kind == "form":
             forms = FLOAT_FORMS + STRICT_FORMS * (self.floats == "strict") if ty in FLOATS else INT_FORMS
             holes = {

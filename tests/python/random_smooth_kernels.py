@@ -150,7 +150,8 @@ class Writer:
 
     def kernel(self):
         self.lines += ["@qd.kernel", "def step():", "    shared = x[0, 0] * x[0, 1]"]
-        for self.source, self.sink in self.pick([[("x", "y")], [("x", "work"), ("work", "y")]]):
+        for source, sink in self.pick([[("x", "y")], [("x", "work"), ("work", "y")]]):
+            self.source, self.sink = source, sink
             self.loop()
         return "\n".join([*self.lines, "    y[0, 3] += shared\n"])
 
