@@ -299,6 +299,19 @@ def structs():
         give(i, [body.position * body.mass, bodies[i].mass])
 
 
+@case
+def inner_loop_that_ignores_what_it_starts_with():
+    for i in range(N):
+        v = x[i, 0]
+        for _ in range(3):
+            for k in range(3):
+                v = x[i, 1] * x[i, 2]
+                if k == i:
+                    break
+            v = v * v
+        y[i, 0] = v
+
+
 @qd.real_func
 def chebyshev(n: qd.i32, v: real) -> real:
     if n < 2:

@@ -131,6 +131,10 @@ impl<'a, Seeds: Fn(&Inst) -> Option<Values>> Finder<'a, Seeds> {
 
     fn nested(&mut self, inst: &Inst) -> Values {
         passed(inst).into_iter().for_each(|(from, to)| self.inputs.link(to, [from]));
+        // A `loop` cannot give a result without taking an initial value for it, even one that its body never reads.
+        if inst.op == Op::Loop {
+            carried(inst).into_iter().for_each(|each| self.inputs.link(each.result, [each.initial]));
+        }
         let outer = self.deciders.len();
         self.deciders.extend(deciders(inst));
         inst.regions.iter().for_each(|region| self.region(region));
