@@ -18,6 +18,8 @@ FLOATS = ["f32", "f32", "f32", "f64", "f16"]
 # Rows that are shorter than a vector, that leave a remainder, and that fill several of the widest.
 SHAPES = [(1, 3), (3, 1), (2, 5), (3, 3), (2, 8), (4, 4), (1, 11), (1, 19)] * 3
 SHAPES += [(3, 11), (2, 19), (1, 32), (1, 37), (1, 70), (1, 131)]
+# A serial loop with fewer than 32 iterations stays serial.
+SIMULATOR_SHAPES = [(1, 35), (1, 35), (2, 35), (4, 11), (6, 6), (33, 1)]
 WIDTHS = [0, 0, 0, 0, 2, 3, 4, 6, 9]
 # Where an array is kept. The host cannot see the last two.
 HOMES = ["argument", "argument", "argument", "field", "field", "ndarray", "ndarray", "private", "made"]
@@ -84,7 +86,9 @@ class Writer:
         # `+=` on an element is an atomic too.
         self.stored = [ty for ty in self.types if wide or "64" not in ty]
         self.floats = self.pick(["fast", "strict"])
-        self.extents = dict(zip("ij", self.pick(SHAPES), strict=True))
+        # Its arrays are all the module's, and most of its loops are serial and could be parallel.
+        self.is_simulator = self.one_in(4)
+        self.extents = dict(zip("ij", self.pick(SIMULATOR_SHAPES if self.is_simulator else SHAPES), strict=True))
         self.usual = self.pick(self.stored)
         # With few arrays, accesses often meet.
         self.arrays = [self.array(name) for name in self.pick(["a", "ab", "ab", "abc", "abc", "abcde"])]
@@ -96,7 +100,8 @@ class Writer:
         ty = self.pick(self.stored) if self.one_in(2) else self.usual
         axes = "ij" if name == "a" else self.pick(["ij", "ij", "ij", "j", "j", ""])
         names = [name, f"{name}2"] if self.one_in(2) else [name]
-        return Memory(names, ty, self.pick(WIDTHS), axes, self.is_whole(ty), home=self.pick(HOMES))
+        home = self.pick([it for it in HOMES if not self.is_simulator or it not in ("argument", "made")])
+        return Memory(names, ty, self.pick(WIDTHS), axes, self.is_whole(ty), home=home)
 
     def is_whole(self, ty):
         return self.one_in(2) and ty in ("f32", "f64")
@@ -160,7 +165,7 @@ class Writer:
                 options = [name, name, *array.names]
                 if len(array.names) > 1 and array.home not in ("field", "private"):
                     options.append(f"{array.names[0]} if n % 2 else {array.names[1]}")
-                passed.append(self.pick(options))
+                passed.append(self.pick(options + [name] * 12 * self.is_simulator))
             call = f"{kernel}({', '.join([*passed, 'n'])})"
             lines.append(f"n = (n + {call}) % 251" if returns else call)
         return lines
@@ -205,6 +210,7 @@ class Writer:
     @part
     def top_loop(self):
         is_serial, axes, has_margin = self.one_in(2), self.pick(["j", "j", "ij", "ij", "ij", "ji", "i"]), self.one_in(2)
+        is_serial |= self.is_simulator and self.one_in(2)
         # Loops fuse only if they have one range.
         if self.pick([False, True, True]) and self.last_range:
             is_serial, axes, has_margin = self.last_range
@@ -243,7 +249,7 @@ class Writer:
     @part
     def role(self, memory, apart):
         kinds = ["read"] + ["own"] * 3 * (set(apart) <= set(memory.axes or ""))
-        kinds += ["update"] * (memory.ty in INTS or memory.is_whole)
+        kinds += ["update"] * ((memory.ty in INTS or memory.is_whole) and (self.one_in(6) or not self.is_simulator))
         match self.pick(kinds):
             case "own":
                 return {axis: self.pick([axis] * 4 + self.neighbours(axis)) for axis in apart}
@@ -460,7 +466,9 @@ class Writer:
     @part
     def value(self, ty, depth):
         """An expression of type `ty`."""
-        kind = self.pick(["constant", "counter", *["read"] * 4, "local", "local"] + ["form"] * 20 * (depth > 0))
+        kind = self.pick(
+            ["constant", "counter", *["read"] * 4, "local", "local"] + (["form"] * 18 + ["cast"] * 6) * (depth > 0)
+        )
         if kind == "form":
             forms = FLOAT_FORMS + STRICT_FORMS * (self.floats == "strict") if ty in FLOATS else INT_FORMS
             holes = {
@@ -473,6 +481,10 @@ class Writer:
             }
             form = self.pick(forms + ["func(I, I, n)"] * (self.may_call and ty in INTS))
             return f"qd.{ty}({re.sub('[XWKCIT]', lambda hole: holes[hole[0]](), form)})"
+        if kind == "cast":
+            # Widening shows whether a narrow result has wrapped.
+            source = self.pick(self.types)
+            return convert(self.value(source, depth), source, ty)
         if kind == "counter":
             return convert(self.counter(), "i32", ty)
         memories = [it for it in self.scope if not it.is_constant and (it.axes is None) == (kind == "local")]

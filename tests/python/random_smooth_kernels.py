@@ -55,6 +55,7 @@ def main():
     return reverse, dot(y.dual, weights), value(-{STEP}), middle, value({STEP})
 
 """
+KINDS = ["set", "set", "set", "add", "add", "give", "give", "leave", "leave", "swap", "scale", "extremum", "vector"]
 VARIABLES = ["a", "b", "c"]
 # The library's functions are rare, since each takes LLVM as long as a dozen of the others.
 FORMS = [
@@ -104,7 +105,7 @@ class Writer:
     def block(self, indent, counters, depth, is_in_loop):
         start = len(self.lines)
         for _ in self.choices.several("statement", 1, 3):
-            kind = self.pick(["set", "set", "add", "give", "leave"] + ["if", "for", "while"] * (depth > 0))
+            kind = self.pick(KINDS + ["if", "for", "while"] * 2 * (depth > 0))
             self.statement(kind, indent, counters, depth, is_in_loop)
         if len(self.lines) == start:
             self.lines.append("    " * indent + "pass")
@@ -131,6 +132,17 @@ class Writer:
             write(f"if {self.test(counters)}:", f"    {self.pick(['break', 'continue'])}")
         elif kind == "give":
             write(f"{self.sink}[{self.integer(counters)} % N, 3] += 0.1 * {self.real(counters)}")
+        elif kind == "swap":
+            first, second = self.place(counters), self.place(counters)
+            write(f"{first}, {second} = {second}, {first}")
+        elif kind == "scale":
+            write(f"{self.place(counters)} *= 1 / (1.1 + {self.real(counters, 1)} ** 2)")
+        elif kind == "extremum":
+            write(
+                f"qd.atomic_{self.pick(['max', 'min'])}({self.place(counters)}, 0.9 * {self.real(counters, 1)} + 0.019)"
+            )
+        elif kind == "vector":
+            write(f"v = {self.pick(['v.zxy', 'v / (0.7 + v.norm_sqr())', 'qd.Vector([a, b, c])'])}")
         else:
             write(f"{self.place(counters)} {'+= 0.2 *' if kind == 'add' else '='} {self.real(counters)}")
 
