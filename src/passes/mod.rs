@@ -169,7 +169,7 @@ impl Stage {
     }
 
     /// The passes that lead here from the stage before.
-    fn passes(self) -> Vec<Pass> {
+    pub fn passes(self) -> Vec<Pass> {
         match self {
             // Indices that the first round makes constant free more vectors from memory in the second.
             Self::Optimized => [&[INLINE, BIND, DEMOTE], TIDY, TIDY].concat(),
