@@ -14,12 +14,13 @@ from differential import Comparer, Fault, Program
 NATIVE_PROGRAMS = 12
 
 
-def test_each_pass(tmp_path):
+def test_each_pass(tmp_path, monkeypatch):
+    monkeypatch.setenv("QDC_ALWAYS_VECTORIZE", "1")
     agreed, reports = fuzz.campaign("exact", range(150), tmp_path)
     assert not reports
     # A pass counts only where it has changed a program.
     busy = {step.split()[-1] for step in agreed}
-    assert busy >= {"bind", "cse", "demote", "fuse", "grid", "inline", "licm", "reduce", "relax", "vectorize", "widen"}
+    assert busy >= {"bind", "demote", "fuse", "grid", "jam", "licm", "reduce", "relax", "spread", "vectorize", "widen"}
 
 
 def test_both_modes_and_finite_differences(tmp_path):
@@ -107,3 +108,40 @@ def test_shrinking_keeps_the_failure_and_little_else(tmp_path):
     assert fails(small) and length(small) < 25
     with Comparer(tmp_path) as comparer:
         comparer.compare(small)
+
+
+# Its adjoint has twelve arguments, branches on some, and only then needs a frame, which is of many pages.
+LATE_LARGE_FRAME = """
+@qd.kernel
+def step():
+    shared = x[0, 0] * x[0, 1]
+    total_work = 0.0
+    for i in range(N):
+        a, b, c = x[i, 0], x[i, 1], x[i, 2]
+        v = qd.Vector([a * b, c, 0.5])
+        for k1 in range(0, (i + i) % 5):
+            b *= 1 / (1.1 + a ** 2)
+        a = shared
+        work[i, 0] = a + 0.3 * v[0]
+        work[i, 1] = b + 0.3 * v[1]
+        work[i, 2] = c + 0.3 * v[2]
+        total_work += a * 0.1
+    shared = shared / (1.5 + total_work ** 2)
+    total_y = 0.0
+    for i in range(N):
+        a, b, c = work[i, 0], work[i, 1], work[i, 2]
+        v = qd.Vector([a * b, c, 0.5])
+        y[i, 0] = a + 0.3 * v[0]
+        y[i, 1] = b + 0.3 * v[1]
+        y[i, 2] = c + 0.3 * v[2]
+        total_y += a * 0.1
+    shared = shared / (1.5 + total_y ** 2)
+    y[0, 3] += shared
+"""
+
+
+def test_probing_a_large_frame_overwrites_no_argument(tmp_path):
+    program = random_smooth_kernels.write(Choices(0))
+    program = program._replace(source=random_smooth_kernels.PRELUDE + LATE_LARGE_FRAME, floats="fast")
+    with Comparer(tmp_path) as comparer:
+        assert "finite differences" in random_smooth_kernels.judge(comparer.compare(program, devices=fuzz.LEVELS))

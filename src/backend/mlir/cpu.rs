@@ -3,6 +3,7 @@
 //! Invariant: with these settings, code calls nothing outside its own object, and leaves alone the registers that
 //! the system reserves.
 
+use inkwell::values::FunctionValue;
 use qdc_bundle::{Architecture, System, Triple, VectorLevel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,5 +88,16 @@ impl Cpu {
             (System::Windows, Architecture::Aarch64) => ("__chkstk", AARCH64_PROBE),
             (System::Linux | System::MacOs, _) => ("inline-asm", ""),
         }
+    }
+
+    /// On x86-64, LLVM 22's inline probe overwrites `r11` even if shrink-wrapping has put the prologue where that holds
+    /// a value. No attribute turns shrink-wrapping off, but a use of the frame in the first block does.
+    pub(super) fn keep_prologue_first(self, function: FunctionValue) {
+        let first = function.get_first_basic_block().and_then(|entry| entry.get_first_instruction().zip(Some(entry)));
+        let Some((first, entry)) = first.filter(|_| self.triple.architecture == Architecture::X86_64) else { return };
+        let (builder, byte) = (entry.get_context().create_builder(), entry.get_context().i8_type());
+        builder.position_before(&first);
+        let store = builder.build_alloca(byte, "").and_then(|slot| builder.build_store(slot, byte.const_zero()));
+        store.expect("the builder has a position").set_volatile(true).expect("it is a store");
     }
 }
