@@ -24,6 +24,7 @@ BUILD_WHEEL = $(BIN)/maturin build --locked --release --manifest-path crates/qdc
 # One file to a worker at a time, since the tests of a file share their builds.
 TESTED = QDC="$(CURDIR)/target/debug/qdc" QDC_CACHE_DIR="$(CURDIR)/target/test-cache" tools/with-lavapipe.sh
 PYTEST = $(TESTED) $(BIN)/pytest --numprocesses=2 --dist=loadfile
+FUZZ = QDC=$(QDC) PYTHONPATH=fixtures/conformance QDC_TEST_GPUS=vulkan tools/with-lavapipe.sh $(BIN)/python tests/python/fuzz.py
 # Crates that need a compiler that is already built are not in the workspace.
 OUTSIDE_RUST = $(wildcard $(foreach crate,examples/mpm crates/qdc-build/tests/crate,$(crate)/*.rs $(crate)/*/*.rs) \
 	fuzz/*.rs fuzz/src/*/*.rs)
@@ -99,6 +100,13 @@ test-cross: setup-rust setup-llvm setup-cross setup-vulkan .venv/qdc.installed
 # Compiles and replays Genesis and Taichi's examples, which take gigabytes to install.
 test-real: $(QDC) $(STEP_EXAMPLE) target/genesis/qdc.installed
 	QDC="$(abspath $(QDC))" STEP="$(CURDIR)/$(STEP_EXAMPLE)" target/genesis/bin/pytest tests/real
+
+# See docs/testing.md.
+fuzz: $(QDC) setup-vulkan .venv/qdc.installed
+	QDC_ALWAYS_VECTORIZE=1 $(FUZZ) exact --count 10000 --cpu-every 16 --gpu-every 20
+	$(FUZZ) exact --first 10000 --count 10000 --cpu-every 16 --gpu-every 20
+	QDC_ALWAYS_VECTORIZE=1 $(FUZZ) smooth --count 5000 --passes-every 10 --cpu-every 25 --gpu-every 100
+	tools/fuzz-readers.sh $(QDC) 600
 
 memcheck: setup-rust setup-debuggers
 	tools/memcheck.sh

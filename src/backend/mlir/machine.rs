@@ -96,8 +96,9 @@ impl Machine {
         }
         let pipeline = if self.platform.is_gpu() { GPU_PIPELINE } else { CPU_PIPELINE };
         module.run_passes(pipeline, &self.llvm, PassBuilderOptions::create()).map_err(|error| error.to_string())?;
-        if !self.platform.is_gpu() {
+        if let Platform::Cpu(cpu) = self.platform {
             long_blocks::split(module);
+            module.get_functions().for_each(|function| cpu.keep_prologue_first(function));
         }
 
         match (output, self.platform) {
