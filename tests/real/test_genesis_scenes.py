@@ -31,11 +31,11 @@ SCENES = {
     "franka-batch": Scene("franka.py 100 32 --strict", RIGID, 1e-4),
     "features": Scene("rigid_features.py", RIGID, 1e-4),
     "mpm": Scene(
-        "mpm.py 100", ["*particles_pos", "*particles_vel"], 1e-2, ("*dirty_list", "*particles_U", "*particles_V")
+        "mpm.py 100", ["*particles_pos", "*particles_vel"], 1e-3, ("*dirty_list", "*particles_U", "*particles_V")
     ),
     "sph": Scene("particles.py 100 sph", ["*particles_pos", "*particles_vel"], 1e-3),
     "pbd": Scene("particles.py 100 pbd", ["*particles_pos", "*particles_vel"], 1e-2),
-    "fem": Scene("particles.py 100 fem", ["*elements_v_pos", "*elements_v_vel"], 1e-2, ("*energy_force",)),
+    "fem": Scene("particles.py 100 fem", ["*elements_v_pos", "*elements_v_vel"], 1e-4, ("*energy_force",)),
 }
 AS_IF_ON_GPU = "--skip=* franka.py 2 256 --as-if-on-gpu"
 

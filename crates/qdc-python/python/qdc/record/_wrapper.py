@@ -170,10 +170,6 @@ class Wrapper:
             imports += [_import(source.name, alias), *_assignments(plain)]
         exports = [*terms.exports, *(it.name for it in entries)]
         sections = [
-            f'"""The kernels that a script launched, and all that they read. It is recording format {FORMAT}."""\n'
-            f"# The script: {script!r}",
-            "\n".join(_import(module, alias) for module, alias in LIBRARIES.items())
-            + f"\nfrom qdc.recorded import {', '.join(HELPERS)}",
             call_with("qd.init", [], self._settings),
             "\n".join(imports),
             "\n".join(terms.declarations.values()),
@@ -181,10 +177,23 @@ class Wrapper:
             *(_routine(it, {slot: term for slot, term in it.state.items() if len(values[slot]) > 1}) for it in entries),
             "__all__ = [\n" + textwrap.indent(textwrap.fill(", ".join(map(repr, exports)), 116), "    ") + "\n]",
         ]
-        (folder / WRAPPER).write_text("\n\n".join(filter(None, sections)) + "\n", encoding="utf-8")
+        body = "\n\n".join(filter(None, sections))
+        (folder / WRAPPER).write_text(f"{_heading(script, body)}\n\n{body}\n", encoding="utf-8")
         copy_packages(self._packages | {it.name.partition(".")[0] for it in terms.imports}, folder / SOURCES)
         for source, name in terms.scripts.items():
             copy_file(source.file, folder / SOURCES / name)
+
+
+def _heading(script: str, body: str) -> str:
+    used = _names_in(body)
+    lines = [f"# What the kernels of {script!r} read, and how it launched them. This is recording format {FORMAT}."]
+    lines += [_import(module, alias) for module, alias in LIBRARIES.items() if alias in used]
+    helpers = [it for it in HELPERS if it in used]
+    return "\n".join(lines + [f"from qdc.recorded import {', '.join(helpers)}"] * bool(helpers))
+
+
+def _names_in(code: str) -> set[str]:
+    return {it.id for it in ast.walk(ast.parse(code)) if isinstance(it, ast.Name)}
 
 
 def _import(module: str, alias: str) -> str:
@@ -192,7 +201,7 @@ def _import(module: str, alias: str) -> str:
 
 
 def _is_plain(term: str) -> bool:
-    return {it.id for it in ast.walk(ast.parse(term)) if isinstance(it, ast.Name)} <= {"qd", "np", "float"}
+    return _names_in(term) <= {"qd", "np", "float"}
 
 
 def _assignments(state: dict[Slot, str]) -> list[str]:
