@@ -61,9 +61,8 @@ def compare(qdc: str, step: str, folder: Path) -> None:
         # The first round fills the cache, which the others use.
         cached = setting | {"QD_OFFLINE_CACHE_FILE_PATH": str(folder / name)}
         rounds = [json.loads(run(sys.executable, __file__, **cached).splitlines()[-1]) for _ in range(ROUNDS)]
-        print(
-            f"{'Quadrants, ' + name:40}{rounds[0][0]:10.1f}{'':15}{statistics.median(it[1] for it in rounds) * 1e3:10.2f}"
-        )
+        cold, median = rounds[0][0], statistics.median(it[1] for it in rounds) * 1e3
+        print(f"{'Quadrants, ' + name:40}{cold:10.1f}{'':15}{median:10.2f}")
     for name, target, threads in [("one thread", "cpu:native", "1"), ("every core", "cpu", THREADS)]:
         start = time.perf_counter()
         source = [recording / "recording.qd.py", "-I", recording / "sources"]

@@ -57,8 +57,10 @@ def test_native_with_an_option_that_changes_no_meaning(assert_passes, build, cas
 
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("case", SMALL_CASES, ids=check.label)
-def test_interpreted(assert_passes, build, case, stage):
-    assert_passes(case, build(case), "interpreted", *STAGES[stage])
+def test_interpreted(assert_passes, build, monkeypatch, case, stage):
+    bundle = build(case)
+    monkeypatch.setenv("QDC_ALWAYS_VECTORIZE", "1")
+    assert_passes(case, bundle, "interpreted", *STAGES[stage])
 
 
 @pytest.mark.parametrize("case", REFUSALS, ids=check.label)

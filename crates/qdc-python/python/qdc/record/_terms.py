@@ -27,8 +27,10 @@ from qdc.record import _quadrants
 from qdc.record._log import SOURCES
 from qdc.record._sources import Definition, Source, Sources, is_library
 
-HELPERS = ("as_stored", "definition", "enclose", "given", "instance", "method", "source", "state", "struct_field")
-HELPERS += ("without_gradient",)
+HELPERS = (
+    "as_stored", "definition", "enclose", "given", "instance", "method", "source", "state", "struct_field",
+    "without_gradient",
+)  # fmt: skip
 LIBRARIES = {"collections": "collections", "dataclasses": "dataclasses", "enum": "enum", "functools": "functools"}
 LIBRARIES |= {"math": "math", "operator": "operator", "typing": "typing", "numpy": "np", "quadrants": "qd"}
 LARGEST_CONSTANT_ARRAY = 16384
