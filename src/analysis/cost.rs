@@ -11,9 +11,8 @@ pub fn cost(definer: &impl Definer, region: &Region) -> Option<u32> {
     region.insts.iter().try_fold(0u32, |total, inst| {
         let nested =
             inst.regions.iter().try_fold(0u32, |sum, region| Some(sum.saturating_add(cost(definer, region)?)))?;
-        let bound = |position: usize| Some(definer.constant_of(inst.operands[position])?.as_int());
         let own = match inst.op {
-            Op::For => nested.saturating_mul((bound(1)? - bound(0)?).clamp(0, u32::MAX.into()) as u32),
+            Op::For => nested.saturating_mul(definer.known_length(inst.deciders())?.clamp(0, u32::MAX.into()) as u32),
             Op::Loop | Op::Parallel | Op::Call(_) | Op::Launch(_) => return None,
             Op::Atomic(_) | Op::Exchange | Op::CompareExchange => ATOMIC_COST,
             _ => nested.saturating_add(1),

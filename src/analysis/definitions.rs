@@ -19,6 +19,11 @@ pub trait Definer {
         }
     }
 
+    /// The end less the start of a loop's two `bounds`, if both are constants. It is negative if they have crossed.
+    fn known_length(&self, bounds: &[Value]) -> Option<i128> {
+        Some(self.constant_of(bounds[1])?.as_int() - self.constant_of(bounds[0])?.as_int())
+    }
+
     /// The greatest factor of `number` that is known to divide each of `values`, none of which has wrapped.
     fn common_factor(&self, values: &[Value], number: u64) -> u64 {
         factor_within(self, values, number, MAX_FACTOR_DEPTH)

@@ -18,7 +18,7 @@ pub struct Hazard<'a> {
 
 /// Those of a task's loop.
 pub fn hazards(task: &Function) -> Vec<Hazard<'_>> {
-    let Some(parallel) = task.body.insts.last().filter(|inst| inst.op == Op::Parallel) else { return Vec::new() };
+    let Some(parallel) = task.parallel_loop() else { return Vec::new() };
     let (roots, mut atomics) = (Roots::of(task), Vec::new());
     gather(&parallel.regions[0], &parallel.free_values().into_iter().collect(), &mut Vec::new(), &mut atomics);
 

@@ -180,6 +180,11 @@ impl Module {
 }
 
 impl Function {
+    /// The loop of a task that is parallel, which ends with it.
+    pub fn parallel_loop(&self) -> Option<&Inst> {
+        self.body.insts.last().filter(|inst| inst.op == Op::Parallel)
+    }
+
     /// The instructions at its top level, with those of each device loop in place of that loop.
     pub fn statements(&self) -> Vec<&Inst> {
         fn of(region: &Region) -> Vec<&Inst> {

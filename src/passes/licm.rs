@@ -6,9 +6,8 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use itertools::Itertools;
 
-use crate::analysis::{Place, Root, Roots};
+use crate::analysis::{Definer, Place, Root, Roots};
 use crate::ir::{Builder, Field, FieldId, Inst, Module, Op, Rewrite, Value};
 
 pub fn run(module: &mut Module) {
@@ -50,9 +49,7 @@ impl Rewrite for Licm<'_> {
 
         if inst.op.is_loop() {
             inst.regions[0].params.iter().for_each(|&param| self.depths[param] = here + 1);
-            let bounds = inst.deciders().iter().map(|&bound| b.as_const(bound).map(|it| it.as_int()));
-            let is_entered =
-                inst.op == Op::Loop || matches!(bounds.collect_tuple(), Some((Some(start), Some(end))) if start < end);
+            let is_entered = inst.op == Op::Loop || inst.op == Op::For && b.known_length(inst.deciders()) > Some(0);
             self.loops.push(Loop { op: inst.op, depth: here, written: self.roots.written(&inst), is_entered });
         }
         self.descend(b, &mut inst);

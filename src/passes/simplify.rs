@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use super::fold::fold;
+use crate::analysis::Definer;
 use crate::ir::{Builder, Field, FieldId, Inst, Module, Op, Region, Rewrite, ScalarOp, Value};
 
 /// An `if` whose arms together hold at most this many cheap ops runs both and selects.
@@ -83,9 +84,8 @@ impl Simplify<'_> {
     fn repeat(&mut self, b: &mut Builder, mut inst: Inst) {
         let body = &inst.regions[0];
         let (_, initial) = inst.deciders_and_initial();
-        let bound = |position: usize| b.as_const(inst.operands[position]).map(|bound| bound.as_int());
         let trips = match inst.op {
-            Op::For => bound(0).zip(bound(1)).map(|(start, end)| end - start),
+            Op::For => b.known_length(inst.deciders()),
             _ => b.as_const(b.current(body.yields[0])).filter(|again| !again.is_true()).map(|_| 1),
         };
         match trips {

@@ -52,7 +52,7 @@ pub enum Index {
 impl Summary {
     pub fn of(task: &Function, cx: &Context) -> Self {
         let (definitions, roots) = (Definitions::of(task), Roots::of(task));
-        let body = parallel_loop(task).map(|parallel| &parallel.regions[0]);
+        let body = task.parallel_loop().map(|parallel| &parallel.regions[0]);
         let index = |&Subscript { base, offset }: &Subscript| match base {
             None => Index::Constant(offset),
             Some(base) => {
@@ -99,10 +99,6 @@ impl Summary {
     }
 }
 
-fn parallel_loop(task: &Function) -> Option<&Inst> {
-    task.body.insts.last().filter(|inst| inst.op == Op::Parallel)
-}
-
 #[derive(Clone)]
 pub struct Launch<'a> {
     pub inst: &'a Inst,
@@ -124,7 +120,7 @@ impl<'a> Launch<'a> {
     }
 
     pub fn parallel(&self) -> Option<&'a Inst> {
-        parallel_loop(self.task)
+        self.task.parallel_loop()
     }
 
     /// What the host passes for `value`, if that is a parameter.

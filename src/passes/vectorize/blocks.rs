@@ -25,7 +25,7 @@ pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
     let lanes = lanes(source, cx);
     let mut task = for_one_lane(source, lanes);
     let shapes = |task: &Function| {
-        let body = &super::parallel_loop(task).expect("the task is parallel").regions[0];
+        let body = &task.parallel_loop().expect("the task is parallel").regions[0];
         Uniformity::aligned(task, body, body.params[1], lanes.into())
     };
     let before = shapes(&task);

@@ -44,7 +44,7 @@ pub fn run(module: &mut Module, cx: &mut Context) {
         if task.kind != FunctionKind::Task {
             continue;
         }
-        if parallel_loop(task).is_none() {
+        if task.parallel_loop().is_none() {
             task.body.params.extend([COUNT; 2].map(|ty| task.types.push(ty)));
             (task.name, task.kind) = (run_name(&task.name), FunctionKind::Func);
             continue;
@@ -60,11 +60,6 @@ pub fn run(module: &mut Module, cx: &mut Context) {
     }
     let hosts = module.functions.values_mut().filter(|function| function.kind.is_host());
     hosts.for_each(|host| Launches { counts: &counts }.run(host));
-}
-
-/// A parallel task ends with its loop.
-fn parallel_loop(task: &Function) -> Option<&Inst> {
-    task.body.insts.last().filter(|inst| inst.op == Op::Parallel)
 }
 
 /// The `count` and the `run` of a task whose iterations do not cooperate.

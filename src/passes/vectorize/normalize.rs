@@ -36,9 +36,8 @@ fn lane_axis(task: &Function, lanes: u8) -> usize {
     let definitions = Definitions::of(task);
     let bounds = &task.body.insts[task.body.insts.len() - 1].operands;
     let fill = |axis: &usize| {
-        let [start, end] = [0, 1].map(|end| definitions.constant_of(bounds[2 * axis + end]));
         let enough = i128::from(lanes / 2);
-        start.zip(end).map_or(enough, |(start, end)| enough.min(end.as_int() - start.as_int()))
+        definitions.known_length(&bounds[2 * axis..][..2]).map_or(enough, |length| enough.min(length))
     };
     (0..bounds.len() / 2).max_by_key(fill).expect("a parallel loop has an axis")
 }

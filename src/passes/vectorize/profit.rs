@@ -108,9 +108,8 @@ impl Model<'_> {
         if inst.op == Op::If {
             return choice + inner * often(0.5);
         }
-        let bound = |position: usize| Some(self.source.definitions.constant_of(inst.operands[position])?.as_int());
-        let known = (inst.op == Op::For).then(|| Some((bound(1)? - bound(0)?) as f64)).flatten();
-        let trips = known.map_or(USUAL_TRIPS, |known| known.clamp(0.0, MOST_TRIPS));
+        let known = (inst.op == Op::For).then(|| self.source.definitions.known_length(inst.deciders())).flatten();
+        let trips = known.map_or(USUAL_TRIPS, |known| (known as f64).clamp(0.0, MOST_TRIPS));
         (inner + Work { alone: 2.0, ..choice }) * often(trips)
     }
 

@@ -22,12 +22,12 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of(task: &'a Function, floats: FloatMode) -> Self {
-        let body = &super::parallel_loop(task).expect("the task is parallel").regions[0];
+        let body = &task.parallel_loop().expect("the task is parallel").regions[0];
         Self::new(task, Uniformity::of(task, body, body.params[body.params.len() - 1]), floats)
     }
 
     pub fn new(task: &'a Function, shapes: Uniformity, floats: FloatMode) -> Self {
-        let parallel = super::parallel_loop(task).expect("the task is parallel");
+        let parallel = task.parallel_loop().expect("the task is parallel");
         Self { task, parallel, definitions: Definitions::of(task), shapes, floats, roots: Roots::of(task) }
     }
 
@@ -37,8 +37,7 @@ impl<'a> Source<'a> {
 
     /// How many iterations the last axis has, if that is known.
     pub fn row_length(&self) -> Option<i128> {
-        let [start, end] = self.parallel.operands.last_chunk()?.map(|bound| self.definitions.constant_of(bound));
-        Some(end?.as_int() - start?.as_int())
+        self.definitions.known_length(self.parallel.operands.last_chunk::<2>()?)
     }
 
     pub fn ty(&self, value: Value) -> Type {
