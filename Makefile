@@ -9,7 +9,7 @@ QDC = $(RELEASE_QDC)
 # `make install-c C_LIBRARY=target/debug/libqdc_capi.a` installs that library, and the shared one beside it.
 C_LIBRARY = $(RELEASE_C_LIBRARY)
 WORKLOADS = saxpy reduce heat nbody mandelbrot articulated launch mpm sph cloth cholesky rollout_grad \
-	tile_cholesky shared_cholesky cg
+	tile_cholesky shared_cholesky cg fem dem spmv lu_solve advect
 
 # Not every shell expands the `~` of `PREFIX=~/.local`.
 INSTALLED = "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
@@ -120,9 +120,12 @@ lint: setup-rust setup-llvm .venv/test.installed
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 
 bench: $(QDC) python
-	QDC=$(QDC) $(BIN)/python bench/compare.py $(WORKLOADS)
+	QDC=$(QDC) $(BIN)/python bench/compare.py --engines quadrants,quadrants-own,qdc --json target/bench.json $(WORKLOADS)
 	$(QDC) build bench/workloads/launch.qd.py -o target/launch.qdb --target cpu
 	cargo run --locked --release --package qdc-loader --example launch target/launch.qdb
+	$(QDC) build bench/workloads/saxpy.qd.py -o target/saxpy.qdb --target cpu
+	cargo build --locked --release --package qdc-loader --example first_result
+	$(BIN)/python bench/start.py target/release/examples/first_result target/saxpy.qdb
 
 bench-genesis: $(QDC) $(STEP_EXAMPLE) target/genesis/qdc.installed
 	target/genesis/bin/python bench/franka.py $(QDC) $(STEP_EXAMPLE)
