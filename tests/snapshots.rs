@@ -17,14 +17,17 @@ fn directive<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// Paths in the diagnostics are relative to the repository.
-fn compile(path: &Path) -> (Option<Compilation>, String) {
+fn compile(path: &Path, sources: &mut Sources) -> (Option<Compilation>, String) {
     let source = path.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap();
     let compile = || {
-        let mut sources = Sources::default();
-        let (compilation, diagnostics) = Compilation::start(source, &Settings::default(), &Disk, &mut sources);
-        (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, Style::Plain)).collect())
+        let (compilation, diagnostics) = Compilation::start(source, &Settings::default(), &Disk, sources);
+        (compilation, diagnostics.iter().map(|diagnostic| diagnostic.render(sources, Style::Plain)).collect())
     };
     with_deep_stack(compile).unwrap().unwrap()
+}
+
+fn avx2() -> Target {
+    Target::Llvm(Platform::Cpu(Cpu { triple: Triple::parse("x86_64-linux").unwrap(), level: VectorLevel::Avx2 }))
 }
 
 /// The text form survives a round trip.
@@ -37,7 +40,7 @@ fn text_of(module: &ir::Module) -> String {
 #[test]
 fn diagnostics() {
     glob!("..", "{tests/diagnostics,fixtures/conformance/errors}/*.qd.py", |path| {
-        let (_, rendered) = compile(path);
+        let (_, rendered) = compile(path, &mut Sources::default());
         assert!(!rendered.is_empty(), "{} draws no diagnostic", path.display());
         assert_snapshot!(rendered);
     });
@@ -46,14 +49,30 @@ fn diagnostics() {
 /// A module's IR after the stage that its `# stage:` comment names.
 #[test]
 fn stages() {
-    let avx2 = Cpu { triple: Triple::parse("x86_64-linux").unwrap(), level: VectorLevel::Avx2 };
     glob!("ir/stages/*.qd.py", |path| {
         let text = fs::read_to_string(path).unwrap();
         let stage = directive(&text, "stage").map(|name| Stage::named(name).unwrap());
-        let (compilation, rendered) = compile(path);
-        let targets = [vec![Target::Llvm(Platform::Cpu(avx2))], Choice::parse("cuda").unwrap().targets(None)].concat();
+        let (compilation, rendered) = compile(path, &mut Sources::default());
+        let targets = [vec![avx2()], Choice::parse("cuda").unwrap().targets(None)].concat();
         let module = compilation.expect(&rendered).ir(stage, &targets).unwrap();
         assert_snapshot!(text_of(&module));
+    });
+}
+
+/// These also show that the tests and workloads of each way to run a loop still take it.
+#[test]
+fn remarks() {
+    let patterns = [
+        "tests/remarks/*",
+        "tests/python/scatter_kernels",
+        "fixtures/conformance/cases/language/{gathers,inner_sums,own_matrices}",
+        "bench/workloads/{cholesky,cloth,dem,lu_solve,mpm,sph}",
+    ];
+    glob!("..", &format!("{{{}}}.qd.py", patterns.join(",")), |path| {
+        let mut sources = Sources::default();
+        let (compilation, rendered) = compile(path, &mut sources);
+        let remarks = compilation.expect(&rendered).remarks(avx2(), &sources).unwrap();
+        assert_snapshot!(remarks.iter().map(ToString::to_string).collect::<String>());
     });
 }
 

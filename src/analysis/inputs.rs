@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::may_have_slabs;
 use crate::ir::{FieldId, Function, Op, Value};
 
 /// One slot of an argument block. A parameter is named by its position.
@@ -26,6 +27,8 @@ pub fn inputs(task: &Function) -> Vec<Input> {
             );
         });
     }
+    // A CPU copies slabs only after it has seen that they are in bounds, and overlap nothing.
+    let first_axis = u8::from(!may_have_slabs(task));
     task.body.walk(&mut |inst| {
         if let Op::Field(field) = inst.op {
             inputs.insert(Input::Field(field));
@@ -37,7 +40,7 @@ pub fn inputs(task: &Function) -> Vec<Input> {
             let axes = match inst.op {
                 Op::Extent(axis) => axis..axis + 1,
                 // The length of the first axis plays no part in an address.
-                Op::Element => 1..buffer.rank,
+                Op::Element => first_axis..buffer.rank,
                 _ => 0..buffer.rank,
             };
             inputs.extend(axes.map(|axis| Input::Extent(param, axis)));

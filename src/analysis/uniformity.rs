@@ -39,22 +39,31 @@ pub struct Uniformity(SecondaryMap<Value, Option<Shape>>);
 impl Uniformity {
     /// The shapes in `body`, a region of `function`, when `index` counts the lanes. All outside it is uniform.
     pub fn of(function: &Function, body: &Region, index: Value) -> Self {
-        Self::solve(function, body, index, None)
+        Self::along(function, body, index, None)
     }
 
     /// As [`Self::of`], among `lanes` lanes, a power of two, where the first one's `index` is a multiple of that.
     pub fn aligned(function: &Function, body: &Region, index: Value, lanes: u32) -> Self {
-        Self::solve(function, body, index, Some(lanes))
+        Self::along(function, body, index, Some(lanes))
     }
 
-    fn solve(function: &Function, body: &Region, index: Value, lanes: Option<u32>) -> Self {
-        let (definitions, roots) = (Definitions::of(function), Roots::of(function));
-        let mut solver = Solver { function, definitions, roots, index, lanes, shapes: Self::default(), changed: true };
-        solver.shapes.0[index] = Some(Shape::Strided(1));
-        while std::mem::take(&mut solver.changed) {
-            solver.region(body);
-        }
-        solver.shapes
+    /// The shapes in `body` when each of `seeds` has the one given. All else outside it is uniform.
+    pub fn seeded(
+        function: &Function,
+        definitions: &Definitions,
+        roots: &Roots,
+        body: &Region,
+        seeds: impl IntoIterator<Item = (Value, Shape)>,
+    ) -> Self {
+        let mut shapes = Self::default();
+        seeds.into_iter().for_each(|(value, shape)| shapes.0[value] = Some(shape));
+        Solver { function, definitions, roots, index: body.params[0], lanes: None, shapes, changed: true }.solve(body)
+    }
+
+    fn along(function: &Function, body: &Region, index: Value, lanes: Option<u32>) -> Self {
+        let (definitions, roots, mut shapes) = (&Definitions::of(function), &Roots::of(function), Self::default());
+        shapes.0[index] = Some(Shape::Strided(1));
+        Solver { function, definitions, roots, index, lanes, shapes, changed: true }.solve(body)
     }
 
     pub fn shape(&self, value: Value) -> Shape {
@@ -74,8 +83,8 @@ impl Uniformity {
 /// A value takes the first shape that reaches it, and varies once a different one does.
 struct Solver<'a> {
     function: &'a Function,
-    definitions: Definitions<'a>,
-    roots: Roots,
+    definitions: &'a Definitions<'a>,
+    roots: &'a Roots,
     index: Value,
     /// How many there are, if they are aligned.
     lanes: Option<u32>,
@@ -84,6 +93,13 @@ struct Solver<'a> {
 }
 
 impl Solver<'_> {
+    fn solve(mut self, body: &Region) -> Uniformity {
+        while std::mem::take(&mut self.changed) {
+            self.region(body);
+        }
+        self.shapes
+    }
+
     fn region(&mut self, region: &Region) {
         for inst in &region.insts {
             let shape = match inst.op.effect() {

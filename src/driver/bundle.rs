@@ -67,7 +67,7 @@ impl Compilation {
 
     fn index(&self, module: &Module, units: &[Unit], payloads: &[Payload]) -> Index {
         let tasks = units.iter().map(|unit| unit.origin).collect_vec();
-        let whole = plan::Whole { module, tasks: &tasks, log: &self.log };
+        let whole = plan::Whole { module, tasks: &tasks, log: &self.log, floats: self.floats };
         let entry = |entry: &compilation::Entry| Entry {
             signature: entry.signature.clone(),
             structs: entry.structs.clone(),

@@ -27,7 +27,7 @@ pub struct Compilation {
     pub(super) dispatchers: Vec<Dispatcher>,
     pub(super) floats: FloatMode,
     fuses: bool,
-    module: Module,
+    pub(super) module: Module,
 }
 
 pub struct Entry {

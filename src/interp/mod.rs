@@ -253,6 +253,10 @@ impl Frame<'_, '_> {
             Op::Permute => {
                 Datum::from_lanes(lanes.map(|lane| operands[0].lane(operands[1].lane(lane).int() as usize).clone()))
             }
+            Op::Compress => {
+                let order = lanes.sorted_by_key(|&lane| !operands[1].lane(lane).number().is_true());
+                Datum::from_lanes(order.map(|lane| operands[0].lane(lane).clone()))
+            }
             Op::Ballot => int(numbers().enumerate().map(|(lane, bit)| usize::from(bit.is_true()) << lane).sum()),
             Op::Reduce(op) => numbers().reduce(|a, b| op.evaluate(&[a, b])).map(Datum::Number).unwrap_or_default(),
             op => Datum::from_lanes(lanes.map(|lane| {

@@ -228,6 +228,11 @@ impl Inst {
         self.regions.iter().for_each(|region| region.walk(visit));
     }
 
+    /// How many components an access with no mask reads or writes.
+    pub fn moved(&self) -> usize {
+        if self.results.is_empty() { self.operands.len() - 1 } else { self.results.len() }
+    }
+
     /// Whether it repeats parallel loops.
     pub fn is_device_loop(&self) -> bool {
         self.op == Op::Loop && self.regions[0].insts.iter().any(|it| it.op == Op::Parallel || it.is_device_loop())

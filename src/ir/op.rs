@@ -131,6 +131,8 @@ pub enum Op {
     Insert,
     /// `lanes, indices -> lanes`: for each index, the lane that it names.
     Permute,
+    /// `lanes, mask -> lanes`: those that are on, in order. The rest are unspecified.
+    Compress,
     /// `mask -> u64` with one bit for each lane.
     Ballot,
     /// `lanes -> number`, combined in any order.
@@ -227,6 +229,7 @@ impl Op {
         (Self::Extract, "extract"),
         (Self::Insert, "insert"),
         (Self::Permute, "permute"),
+        (Self::Compress, "compress"),
         (Self::Ballot, "ballot"),
         (Self::Pin, "pin"),
         (Self::MaskedLoad, "masked_load"),
@@ -284,7 +287,7 @@ impl Op {
             Self::Const(_) | Self::Scalar(_) | Self::Select | Self::Cast | Self::Bitcast => Effect::Pure,
             Self::Formula(_) | Self::Field(_) | Self::Extent(_) | Self::Disjoint | Self::Element => Effect::Pure,
             Self::Splat | Self::LaneIds | Self::Extract | Self::Insert | Self::Permute => Effect::Pure,
-            Self::Ballot | Self::Reduce(_) => Effect::Pure,
+            Self::Compress | Self::Ballot | Self::Reduce(_) => Effect::Pure,
             Self::Grid(_) | Self::Address | Self::Base | Self::View | Self::Host(_) | Self::Surrogate => Effect::Pure,
             Self::Tile(op) if op.is_collective() => Effect::Opaque,
             Self::Tile(_) => Effect::Pure,

@@ -70,6 +70,11 @@ impl Type {
         Self::Number { scalar, lanes: self.lanes() }
     }
 
+    /// A pointer to one of its scalars.
+    pub fn pointer(self) -> Self {
+        Self::Pointer { scalar: self.scalar(), lanes: 1 }
+    }
+
     /// The number type that memory holds for this one: a `u1` takes a byte.
     pub fn in_memory(self) -> Self {
         if self.scalar() == Scalar::U1 { self.with_scalar(Scalar::U8) } else { self }

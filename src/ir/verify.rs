@@ -245,6 +245,9 @@ impl Verifier<'_> {
                 (Op::Permute, &[all @ Number { lanes, .. }, indices], &[result]) => {
                     result == all && indices == Type::INDEX.with_lanes(lanes)
                 }
+                (Op::Compress, &[all @ Number { lanes: 2.., .. }, mask], &[result]) => {
+                    result == all && mask == mask_of(all)
+                }
                 (Op::Pin, [Number { .. }], []) => true,
                 (Op::Stop(_), shown, []) => shown.iter().all(|it| matches!(it, Number { .. } | Pointer { .. })),
                 (Op::Ballot, [Number { scalar: Scalar::U1, lanes: ..=64 }], &[bits]) => bits == Type::of(Scalar::U64),

@@ -7,7 +7,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::counting::{COUNT, preamble};
+use super::counting::{COUNT, RUN_PARAMS, preamble};
 use super::demote::update_in_place;
 use crate::analysis::hazards;
 use crate::ir::ScalarOp::{And, Min, Not, Or};
@@ -43,11 +43,11 @@ impl Confinement {
     /// Changes the funcs that the task has become.
     pub fn apply(self, count: &mut Function, run: &mut Function) {
         let (mut b, params) = like(run);
-        let (args, range) = params.split_at(params.len() - 2);
+        let (args, own) = params.split_at(params.len() - RUN_PARAMS.len());
         let (is_confined, units, zero) =
             (splice(&mut b, &self.test, args)[0], splice(&mut b, count, args)[0], b.number(COUNT, 0));
-        let range = [b.select(is_confined, zero, range[0]), b.select(is_confined, units, range[1])];
-        splice(&mut b, run, &[args, &range].concat());
+        let own = [b.select(is_confined, zero, own[0]), b.select(is_confined, units, own[1]), own[2]];
+        splice(&mut b, run, &[args, &own].concat());
         *run = b.finish(&*run.name, run.kind, &[]);
         if self.is_certain {
             Alone.run(run);

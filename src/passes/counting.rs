@@ -9,6 +9,8 @@ use crate::ir::{Builder, Function, Region, Scalar, Type, Value, Values};
 
 /// The type of every count of iterations: a loop may have more than an index can hold.
 pub const COUNT: Type = Type::of(Scalar::I64);
+/// What a task's `run` takes after the task's own parameters: a range of units, and whether it is alone.
+pub const RUN_PARAMS: [Type; 3] = [COUNT; 3];
 
 /// Starts a function with the parameters of a parallel task, and all that stands ahead of its loop. Gives the copy of
 /// each value, and those of the loop's bounds.

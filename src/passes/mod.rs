@@ -46,7 +46,7 @@ pub use blocks::Cooperative;
 pub use blocks::check::cooperation as check_cooperation;
 pub use fuse::Verdict;
 pub use gpu::Gpu;
-pub use vectorize::count_name;
+pub use vectorize::{Remark, count_name, private_scatters};
 
 use self::half::lower::Casts;
 use crate::diagnostic::Diagnostic;
@@ -72,6 +72,8 @@ pub struct Context {
     pub boundary: Boundary,
     /// What fusion has done, and what it could not.
     pub verdicts: Vec<Verdict>,
+    /// What the vectoriser has done with each task, if anyone wants to know.
+    pub remarks: Option<Vec<Vec<Remark>>>,
 }
 
 /// What the host can see of a module. By default that is everything.
@@ -85,8 +87,17 @@ pub struct Boundary {
 
 impl Context {
     pub fn new(floats: FloatMode) -> Self {
-        let (gpu, boundary, verdicts) = Default::default();
-        Self { floats, level: VectorLevel::Sse2, always_vectorizes: false, gpu, fuses: true, boundary, verdicts }
+        let (gpu, boundary, verdicts, remarks) = Default::default();
+        Self {
+            floats,
+            level: VectorLevel::Sse2,
+            always_vectorizes: false,
+            gpu,
+            fuses: true,
+            boundary,
+            verdicts,
+            remarks,
+        }
     }
 }
 

@@ -109,8 +109,7 @@ impl Finder<'_> {
     /// Whether two accesses of one root certainly touch different scalars.
     fn are_apart(&self, first: &Inst, second: &Inst) -> bool {
         let places = |access: &Inst| -> Option<Vec<_>> {
-            let count = if access.results.is_empty() { access.operands.len() - 1 } else { access.results.len() };
-            (0..count).map(|step| Place::of(&self.definitions, access.operands[0], step)).collect()
+            (0..access.moved()).map(|step| Place::of(&self.definitions, access.operands[0], step)).collect()
         };
         let (Some(first), Some(second)) = (places(first), places(second)) else { return false };
         first.iter().cartesian_product(&second).all(|(a, b)| a.differs_from(b))

@@ -1,6 +1,6 @@
 //! The vector registers of a CPU, for the passes that choose by them. Such a choice changes no result.
 
-use qdc_bundle::VectorLevel;
+use qdc_bundle::{VectorLevel, abi};
 
 use crate::ir::Type;
 
@@ -8,13 +8,14 @@ pub fn count(level: VectorLevel) -> u32 {
     if matches!(level, VectorLevel::Avx512 | VectorLevel::Neon) { 32 } else { 16 }
 }
 
-/// How many `f32` one holds. That many iterations are a unit of the launch ABI.
+/// How many `f32` one holds.
 pub fn lanes(level: VectorLevel) -> u8 {
-    match level {
-        VectorLevel::Sse2 | VectorLevel::Neon => 4,
-        VectorLevel::Avx2 => 8,
-        VectorLevel::Avx512 => 16,
-    }
+    abi::unit(level)
+}
+
+/// Whether a load or a store of one can take a mask.
+pub fn has_masks(level: VectorLevel) -> bool {
+    matches!(level, VectorLevel::Avx2 | VectorLevel::Avx512)
 }
 
 /// How many a value takes.

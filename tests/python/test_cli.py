@@ -68,6 +68,20 @@ def test_a_bundle_is_named_for_its_source_and_depends_on_no_folder():
     assert read("sim.qdb") == read("new/folder/other.qdb")
 
 
+def test_remarks_come_with_the_bundle_and_from_the_cache_too():
+    command = ["build", "sim.qd.py", "--target", "cpu:native", "--remarks"]
+    text = qdc(*command).stdout
+    assert text.startswith("sim.qd.py:15: runs on ") and os.path.exists("sim.qdb")
+    summary = json.loads(qdc(*command, "--message-format", "json").stdout)
+    lines = [f"{'  ' * it['is_detail']}{it['file']}:{it['line']}: {it['message']}" for it in summary["remarks"]]
+    assert (summary["compiled"], lines) == (0, text.splitlines())
+
+
+def test_remarks_need_a_cpu():
+    assert "--target cpu" in qdc("build", "sim.qd.py", "--target", "vulkan", "--remarks", status=1).stderr
+    assert not os.path.exists("sim.qdb")
+
+
 def test_a_failed_build_names_the_line_and_keeps_the_old_bundle(tmp_path):
     (tmp_path / "sim.qdb").write_text("old")
     (tmp_path / "sim.qd.py").write_text(SOURCE.replace("array[i, 0]", "array[i, missing]"))

@@ -38,8 +38,18 @@ pub const MAX_EXTENT: usize = i32::MAX as usize;
 /// Returns the number of units, which may be zero. It has no effects.
 pub type CountFn = unsafe extern "C" fn(args: *const Slot) -> u64;
 
-/// Runs the units `begin..end`, where `begin < end <= count`.
-pub type RunFn = unsafe extern "C" fn(args: *const Slot, begin: u64, end: u64);
+/// Runs the units `begin..end`, where `begin < end <= count`. `is_alone` may be 1, and not 0, if no other thread uses
+/// the arrays that the launch has [summed](crate::Footprint::summed) meanwhile.
+pub type RunFn = unsafe extern "C" fn(args: *const Slot, begin: u64, end: u64, is_alone: u64);
+
+/// How many iterations a unit has: as many as a register has `f32`.
+pub fn unit(level: VectorLevel) -> u8 {
+    match level {
+        VectorLevel::Sse2 | VectorLevel::Neon => 4,
+        VectorLevel::Avx2 => 8,
+        VectorLevel::Avx512 => 16,
+    }
+}
 
 /// The level is in the name so that a program can be linked with all of them.
 pub fn count_symbol(stem: &str, level: VectorLevel) -> String {

@@ -121,6 +121,20 @@ pub struct Footprint {
     pub read: Vec<Span>,
     /// These may be read too.
     pub written: Vec<Span>,
+    /// Those of `written` that it only adds to. A CPU may give each thread a copy of them, and add those up afterwards.
+    pub summed: Vec<Sum>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sum {
+    /// Its position in [`Footprint::written`].
+    pub span: u32,
+    /// Where the argument block has its address.
+    pub slot: u32,
+    /// It has 32 or 64 bits.
+    pub scalar: Scalar,
+    /// About how many of its scalars one iteration updates.
+    pub updates: u32,
 }
 
 /// The memory of one array.
@@ -208,7 +222,7 @@ impl Plan {
     /// Those of its spans, which only tell where memory is.
     pub(crate) fn span_operands(&self) -> impl Iterator<Item = Operand> {
         let spans = self.steps.iter().flat_map(|step| match step {
-            Step::Launch { footprint: Some(Footprint { read, written }), .. } => read.iter().chain(&written[..]),
+            Step::Launch { footprint: Some(Footprint { read, written, .. }), .. } => read.iter().chain(&written[..]),
             Step::Apart { spans, .. } => spans.iter().chain(&[][..]),
             _ => [].iter().chain(&[][..]),
         });

@@ -16,8 +16,8 @@ use std::collections::HashSet;
 
 use crate::abi::MAX_EXTENT;
 use crate::{
-    Dispatcher, Element, Entry, Field, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution, Step, Struct,
-    Variants,
+    Dispatcher, Element, Entry, Field, Footprint, Index, Log, Member, Operand, ParamKind, Returns, Scalar, Solution,
+    Step, Struct, Variants,
 };
 
 type Verdict = Result<(), String>;
@@ -133,7 +133,15 @@ fn entry(index: &Index, entry: &Entry) -> Verdict {
 
 fn is_possible(index: &Index, Entry { plan, .. }: &Entry, step: &Step) -> bool {
     match *step {
-        Step::Launch { task, .. } => (task as usize) < index.tasks.len(),
+        Step::Launch { task, ref args, ref footprint } => {
+            let is_sound = |Footprint { written, summed, .. }: &Footprint| {
+                summed.iter().all(|sum| {
+                    let address = written.get(sum.span as usize).map(|span| &span.address);
+                    address.is_some() && address == args.get(sum.slot as usize) && sum.scalar.bits() >= 32
+                })
+            };
+            (task as usize) < index.tasks.len() && footprint.iter().all(is_sound)
+        }
         Step::Compute { to, .. }
         | Step::Convert { to, .. }
         | Step::Move { to, .. }

@@ -14,13 +14,34 @@ pub struct Buffer<'c> {
     pub ty: BufferType,
     pub address: Option<Value<'c>>,
     pub extents: Vec<Option<Value<'c>>>,
-    /// Whether every offset in it is known to fit 32 bits, which halves the registers that a gather needs.
-    pub is_small: bool,
+    /// How many it holds, if that is known and fits.
+    pub scalars: Option<i32>,
+}
+
+/// A subscript, as `base + offset`.
+pub struct Index<'c> {
+    pub base: Value<'c>,
+    pub offset: i32,
+    /// The base of each lane, if those need not be taken out of the vector.
+    pub ramp: Option<Vec<Value<'c>>>,
+}
+
+/// The address of an element, in the parts that accesses may have in common. Strides and offsets count scalars.
+pub struct Address<'c> {
+    /// The buffer's, with the bases that have no lanes.
+    base: Value<'c>,
+    /// Each subscript that has lanes, and its stride.
+    varying: Vec<(Index<'c>, Value<'c>)>,
+    /// What the subscripts' offsets add.
+    displacement: Option<Value<'c>>,
+    /// Whether the sum of `varying` fits 32 bits, which halves the registers that it needs.
+    is_narrow: bool,
 }
 
 impl<'c> Buffer<'c> {
     pub fn unknown(ty: BufferType) -> Self {
-        Self { ty, address: None, extents: vec![None; ty.rank.into()], is_small: ty.rank == 0 }
+        let scalars = i32::try_from(ty.width).ok().filter(|_| ty.rank == 0);
+        Self { ty, address: None, extents: vec![None; ty.rank.into()], scalars }
     }
 
     fn address(&self) -> Value<'c> {
@@ -49,7 +70,7 @@ impl<'c> Emitter<'c> {
         let (shape, width) = (field.fixed_shape().expect("a task's fields have fixed shapes"), &field.width);
         let extents = shape.iter().map(|&extent| Some(self.number(Type::INDEX, extent.into()))).collect();
         let scalars = shape.iter().chain([width]).try_fold(1i32, |all, &axis| all.checked_mul(axis.try_into().ok()?));
-        Buffer { ty: field.ty(), address: Some(address), extents, is_small: scalars.is_some() }
+        Buffer { ty: field.ty(), address: Some(address), extents, scalars }
     }
 
     /// A pointer of type `ty`, `offset` scalars on from `base`. Either may have the lanes.
@@ -71,26 +92,71 @@ impl<'c> Emitter<'c> {
         self.offset(pointer, self.number(SIZE.with_lanes(ty.lanes()), 0), ty)
     }
 
-    /// `indices` ends with the component. Those without lanes are added first, so a gather gets a scalar base.
-    pub fn element(&self, buffer: &Buffer<'c>, indices: &[Value<'c>], ty: Type) -> Value<'c> {
-        let lane_index = Type::INDEX.with_lanes(ty.lanes());
-        let lane_offset = if buffer.is_small { lane_index } else { SIZE.with_lanes(ty.lanes()) };
-        let (mut base, mut varying) = (buffer.address(), None);
-        for (&index, stride) in indices.iter().zip(self.strides(buffer)) {
-            if index.r#type() == self.ty(Type::INDEX) {
-                let offset = self.scalar(ScalarOp::Mul, SIZE, &[self.size(index), stride]);
-                base = self.offset(base, offset, ty.with_lanes(1));
+    /// `indices` ends with the component.
+    pub fn address(&self, buffer: &Buffer<'c>, indices: Vec<Index<'c>>) -> Address<'c> {
+        let reach: i32 = indices.iter().map(|index| index.offset.abs()).sum();
+        let is_narrow = buffer.scalars.and_then(|scalars| scalars.checked_mul(1 + reach)).is_some();
+        let mut address = Address { base: buffer.address(), varying: Vec::new(), displacement: None, is_narrow };
+        for (index, stride) in indices.into_iter().zip(self.strides(buffer)) {
+            let times_stride = |count| self.scalar(ScalarOp::Mul, SIZE, &[count, stride]);
+            if index.offset != 0 {
+                let own = times_stride(self.number(SIZE, index.offset.into()));
+                address.displacement = self.sum(address.displacement.into_iter().chain([own]));
+            }
+            if index.base.r#type() == self.ty(Type::INDEX) {
+                let pointer = Type::of(buffer.ty.scalar).pointer();
+                address.base = self.offset(address.base, times_stride(self.size(index.base)), pointer);
             } else {
-                let stride = self.splat(self.cast(stride, SIZE, lane_offset.scalar()), ty.lanes());
-                let offset = self.like("arith.muli", &[self.cast(index, lane_index, lane_offset.scalar()), stride]);
-                varying = Some(varying.map_or(offset, |sum| self.like("arith.addi", &[sum, offset])));
+                address.varying.push((index, stride));
             }
         }
-        match varying {
-            Some(offset) => self.offset(base, offset, ty),
+        address
+    }
+
+    /// A pointer of type `ty`. Any lanes come last, so that a gather gets a scalar base.
+    pub fn element(&self, address: &Address<'c>, ty: Type) -> Value<'c> {
+        let base = self.displace(address, address.base, ty);
+        match self.offsets(address, ty.lanes()) {
+            Some(offsets) => self.offset(base, offsets, ty),
             None if ty.lanes() > 1 => self.splat_pointer(base, ty),
             None => base,
         }
+    }
+
+    /// The lanes of [`Self::element`]. The displacement comes last, so that a stencil's accesses share the rest.
+    pub fn each_pointer(&self, address: &Address<'c>, ty: Type) -> Vec<Value<'c>> {
+        let is_summed_at_once = address.is_narrow && address.varying.len() > 1;
+        let offsets = is_summed_at_once.then(|| self.offsets(address, ty.lanes())).flatten();
+        let pointer = |lane: usize| {
+            let term = |(index, stride): &(Index<'c>, Value<'c>)| {
+                let own =
+                    index.ramp.as_ref().map_or_else(|| self.extract(index.base, lane, Type::INDEX), |it| it[lane]);
+                self.scalar(ScalarOp::Mul, SIZE, &[self.size(own), *stride])
+            };
+            let offset = match offsets {
+                Some(offsets) => Some(self.size(self.extract(offsets, lane, Type::INDEX))),
+                None => self.sum(address.varying.iter().map(term)),
+            };
+            self.displace(address, offset.map_or(address.base, |it| self.offset(address.base, it, ty.pointer())), ty)
+        };
+        (0..ty.lanes().into()).map(pointer).collect()
+    }
+
+    /// What the subscripts with lanes add, as a vector.
+    fn offsets(&self, address: &Address<'c>, lanes: u8) -> Option<Value<'c>> {
+        let scalar = if address.is_narrow { Type::INDEX } else { SIZE }.scalar();
+        self.sum(address.varying.iter().map(|(index, stride)| {
+            let stride = self.splat(self.cast(*stride, SIZE, scalar), lanes);
+            self.like("arith.muli", &[self.cast(index.base, Type::INDEX.with_lanes(lanes), scalar), stride])
+        }))
+    }
+
+    fn displace(&self, address: &Address<'c>, pointer: Value<'c>, ty: Type) -> Value<'c> {
+        address.displacement.map_or(pointer, |displacement| self.offset(pointer, displacement, ty.pointer()))
+    }
+
+    fn sum(&self, terms: impl Iterator<Item = Value<'c>>) -> Option<Value<'c>> {
+        terms.reduce(|sum, term| self.like("arith.addi", &[sum, term]))
     }
 
     pub fn disjoint(&self, buffers: [&Buffer<'c>; 2]) -> Value<'c> {

@@ -136,16 +136,15 @@ impl<'c> Emitter<'c> {
             let swapped = self.shuffle(vector, vector, (0..lanes).map(|lane| lane ^ 1 << level));
             self.scalar(op, ty, &[vector, swapped])
         });
-        self.value("llvm.extractelement", &[folded, self.number(Type::INDEX, 0)], self.ty(ty.with_lanes(1)), &[])
+        self.extract(folded, 0, ty)
     }
 
     /// LLVM makes one shuffle of this where the indices turn out to be constant.
     pub fn permute(&self, ty: Type, vector: Value<'c>, indices: Value<'c>) -> Value<'c> {
-        (0..ty.lanes()).fold(vector, |permuted, lane| {
-            let lane = self.number(Type::INDEX, lane.into());
-            let index = self.value("llvm.extractelement", &[indices, lane], self.ty(Type::INDEX), &[]);
+        (0..ty.lanes().into()).fold(vector, |permuted, lane| {
+            let index = self.extract(indices, lane, Type::INDEX);
             let taken = self.value("llvm.extractelement", &[vector, index], self.ty(ty.with_lanes(1)), &[]);
-            self.value("llvm.insertelement", &[permuted, taken, lane], self.ty(ty), &[])
+            self.insert(permuted, lane, taken)
         })
     }
 

@@ -212,6 +212,17 @@ impl<'c> Emitter<'c> {
         self.convert("vector.broadcast", value, Type::vector(&[lanes.into()], value.r#type()))
     }
 
+    /// One lane of `vector`. `ty` is the type of either.
+    pub fn extract(&self, vector: Value<'c>, lane: usize, ty: ir::Type) -> Value<'c> {
+        let lane = self.number(ir::Type::INDEX, lane as i128);
+        self.value("llvm.extractelement", &[vector, lane], self.ty(ty.with_lanes(1)), &[])
+    }
+
+    pub fn insert(&self, vector: Value<'c>, lane: usize, one: Value<'c>) -> Value<'c> {
+        let lane = self.number(ir::Type::INDEX, lane as i128);
+        self.value("llvm.insertelement", &[vector, one, lane], vector.r#type(), &[])
+    }
+
     /// A vector of the lanes at `positions` in `low` followed by `high`.
     pub fn shuffle(&self, low: Value<'c>, high: Value<'c>, positions: impl Iterator<Item = usize>) -> Value<'c> {
         let positions: Vec<_> = positions.map(|position| position as i64).collect();

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::address::Buffer;
 use super::emit::{self, Emitter};
+use super::gather::Rows;
 use super::memory::Access;
 use super::stops::Stops;
 use super::{Export, Platform};
@@ -19,12 +20,12 @@ use crate::ir::{Effect, FieldId, Function, Inst, Module, Op, Region, Scalar, Sca
 const SLOT: Type = Type::of(Scalar::U64);
 
 pub struct Lowering<'a, 'c> {
-    e: Emitter<'c>,
-    function: &'a Function,
-    definitions: Definitions<'a>,
+    pub(super) e: Emitter<'c>,
+    pub(super) function: &'a Function,
+    pub(super) definitions: Definitions<'a>,
     symbol: String,
     values: SecondaryMap<Value, Option<emit::Value<'c>>>,
-    buffers: FxHashMap<Value, Buffer<'c>>,
+    pub(super) buffers: FxHashMap<Value, Buffer<'c>>,
     fields: FxHashMap<FieldId, Buffer<'c>>,
     globals: Vec<Operation<'c>>,
     stops: Option<Stops<'a, 'c>>,
@@ -113,7 +114,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
     }
 
     /// Buffers are left out.
-    fn lowered(&self, values: &[Value]) -> Vec<emit::Value<'c>> {
+    pub(super) fn lowered(&self, values: &[Value]) -> Vec<emit::Value<'c>> {
         values.iter().filter_map(|&value| self.values[value]).collect()
     }
 
@@ -195,7 +196,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
 
     /// Gives nothing for a buffer.
     fn value(&mut self, inst: &Inst, operands: &[emit::Value<'c>]) -> Option<emit::Value<'c>> {
-        let (e, result) = (&mut self.e, inst.results[0]);
+        let (e, result) = (&self.e, inst.results[0]);
         let ty = self.function.types[result];
         let from = inst.operands.first().map_or(ty, |&operand| self.function.types[operand]);
         let buffer = |position: usize| &self.buffers[&inst.operands[position]];
@@ -232,7 +233,7 @@ impl<'a, 'c> Lowering<'a, 'c> {
             Op::Grid(query) => e.query(query),
             Op::Extent(axis) => buffer(0).extent(axis.into()),
             Op::Disjoint => e.disjoint([buffer(0), buffer(1)]),
-            Op::Element => e.element(buffer(0), operands, ty),
+            Op::Element => self.e.element(&self.address(&inst.operands), ty),
 
             Op::Splat if !ty.is_number() => e.splat_pointer(operands[0], ty),
             Op::Splat if let Some(constant) = self.definitions.constant_of(result) => e.constant(constant, ty.lanes()),
@@ -241,6 +242,12 @@ impl<'a, 'c> Lowering<'a, 'c> {
             Op::Extract => e.value("llvm.extractelement", operands, e.ty(ty), &[]),
             Op::Insert => e.value("llvm.insertelement", &[operands[0], operands[2], operands[1]], e.ty(ty), &[]),
             Op::Permute => e.permute(ty, operands[0], operands[1]),
+            Op::Compress => {
+                let table = format!("{}_orders{}", self.symbol, self.globals.len());
+                let (compressed, global) = e.compress(ty, [operands[0], operands[1]], &table);
+                self.globals.extend(global);
+                compressed
+            }
             Op::Ballot => e.ballot(operands[0], from.lanes()),
             Op::Reduce(op) => e.reduce(op, from, operands[0]),
             op => unreachable!("`{}` gives no single value", op.name()),
@@ -248,15 +255,24 @@ impl<'a, 'c> Lowering<'a, 'c> {
     }
 
     fn access(&mut self, inst: &Inst, operands: &[emit::Value<'c>]) -> Vec<emit::Value<'c>> {
-        let (e, pointer, pointer_type) = (&mut self.e, operands[0], self.function.types[inst.operands[0]]);
+        let (pointer, pointer_type) = (operands[0], self.function.types[inst.operands[0]]);
         let mask = matches!(inst.op, Op::MaskedLoad | Op::MaskedStore).then(|| operands[1]);
         let inputs = &operands[1 + usize::from(mask.is_some())..];
         let ty = self.function.types[*inst.results.last().or(inst.operands.last()).expect("it moves a value")];
-        let access = |count| Access { pointer, pointer_type, mask, ty, count };
+        let count = inputs.len().max(inst.results.len());
+        let has_rows = pointer_type.lanes() > 1 && !self.e.platform.can_gather(ty.scalar(), count);
+        let rows = has_rows.then(|| Rows { pointers: self.pointers(inst.operands[0]), mask, ty, count });
+        let (e, access) = (&mut self.e, Access { pointer, pointer_type, mask, ty, count });
         match inst.op {
-            Op::Load | Op::MaskedLoad => e.load(access(inst.results.len())),
+            Op::Load | Op::MaskedLoad => match rows {
+                Some(rows) => e.gather(rows),
+                None => e.load(access),
+            },
             Op::Store | Op::MaskedStore => {
-                e.store(access(inputs.len()), inputs);
+                match rows {
+                    Some(rows) => e.scatter(rows, inputs),
+                    None => e.store(access, inputs),
+                }
                 Vec::new()
             }
             Op::AtomicLoad => vec![e.atomic_load(ty, pointer)],

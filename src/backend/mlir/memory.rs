@@ -1,11 +1,9 @@
-//! Loads and stores: of scalars, of consecutive elements, and through a pointer in each lane.
+//! Loads and stores: of scalars, of consecutive elements, and the gathers and scatters that are instructions.
 
 use melior::ir::Attribute;
 
 use super::emit::{Emitter, Value};
 use crate::ir::{Scalar, ScalarOp, Type};
-
-const CACHE_LINE_BYTES: usize = 64;
 
 /// Where one load or store goes.
 #[derive(Clone, Copy)]
@@ -25,11 +23,6 @@ impl Access<'_> {
 
     fn is_dense(&self) -> bool {
         !self.is_scattered() && self.ty.lanes() > 1
-    }
-
-    /// Whether each lane moves a row of its own that would fill a vector.
-    fn is_square(&self) -> bool {
-        self.is_scattered() && self.count == self.lanes()
     }
 
     fn stored_type(&self) -> Type {
@@ -66,9 +59,6 @@ impl<'c> Emitter<'c> {
             let whole = self.ty(stored.with_lanes(stored.lanes() * access.count as u8));
             let elements = self.value("llvm.load", &[access.pointer], whole, &self.aligned(64, stored));
             self.deinterleave(elements, access.count, access.lanes())
-        } else if access.is_square() {
-            let rows: Vec<_> = self.rows(access).into_iter().map(|row| load((row, None))).collect();
-            self.chunks_to_components(&rows, access.lanes())
         } else {
             let parts: Vec<_> = self.parts(access).into_iter().map(load).collect();
             if access.is_dense() { self.chunks_to_components(&parts, access.lanes()) } else { parts }
@@ -83,12 +73,10 @@ impl<'c> Emitter<'c> {
             let elements = self.interleave(&values, access.lanes());
             return self.effect("llvm.store", &[elements, access.pointer], &self.aligned(64, stored));
         }
-        if access.is_dense() || access.is_square() {
+        if access.is_dense() {
             values = self.components_to_chunks(&values, access.lanes());
         }
-        let rows = |access| self.rows(access).into_iter().map(|row| (row, None)).collect();
-        let parts = if access.is_square() { rows(access) } else { self.parts(access) };
-        for ((pointer, mask), value) in parts.into_iter().zip(values) {
+        for ((pointer, mask), value) in self.parts(access).into_iter().zip(values) {
             match mask {
                 Some(mask) => {
                     let name =
@@ -122,11 +110,6 @@ impl<'c> Emitter<'c> {
     fn parts(&self, mut access: Access<'c>) -> Vec<(Value<'c>, Option<Value<'c>>)> {
         let Access { pointer_type, ty, count, .. } = access;
         if access.is_scattered() {
-            // LLVM would branch on each lane of a mask that no instruction takes, so idle lanes get a dummy instead.
-            let has_instruction = self.platform.can_mask_gathers() && ty.scalar().bits() >= 32;
-            if let Some(mask) = access.mask.take_if(|_| !has_instruction) {
-                access.pointer = self.or_dummy(access, mask);
-            }
             access.mask.get_or_insert_with(|| self.number(ty.with_scalar(Scalar::U1), 1));
         }
         let Access { pointer, mask, .. } = access;
@@ -139,24 +122,6 @@ impl<'c> Emitter<'c> {
             false => (self.step(pointer, position, pointer_type), mask),
         };
         (0..count).map(part).collect()
-    }
-
-    /// Each lane's own pointer.
-    fn rows(&self, access: Access<'c>) -> Vec<Value<'c>> {
-        let each_of = |pointers| -> Vec<_> {
-            let lanes = (0..access.ty.lanes()).map(|lane| self.number(Type::INDEX, lane.into()));
-            lanes.map(|lane| self.value("llvm.extractelement", &[pointers, lane], self.pointer(), &[])).collect()
-        };
-        if access.lanes() * access.stored_type().scalar().bits() as usize >= 8 * CACHE_LINE_BYTES {
-            self.prefetch_next_rows(&each_of(access.pointer), access.pointer_type.with_lanes(1));
-        }
-        each_of(access.mask.map_or(access.pointer, |mask| self.or_dummy(access, mask)))
-    }
-
-    /// The pointers of a scattered access, with those that `mask` leaves out led to somewhere harmless.
-    fn or_dummy(&self, access: Access<'c>, mask: Value<'c>) -> Value<'c> {
-        let dummy = self.allocate(access.ty.scalar(), access.count as u32);
-        self.like("llvm.select", &[mask, access.pointer, self.splat_pointer(dummy, access.pointer_type)])
     }
 
     /// Arrays are aligned only to their scalar. `bits` is the width that the op wants for the attribute.

@@ -3,6 +3,8 @@
 use qdc_bundle::VectorLevel;
 
 use super::Cpu;
+use super::transpose::QUAD;
+use crate::ir::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Platform {
@@ -157,7 +159,8 @@ impl Platform {
         self.level() == Some(VectorLevel::Neon) && (2..=4).contains(&components)
     }
 
-    pub(super) fn can_mask_gathers(self) -> bool {
-        self.level() == Some(VectorLevel::Avx512)
+    /// Whether an instruction gathers or scatters each of so many components faster than the lanes can move their rows.
+    pub(super) fn can_gather(self, scalar: Scalar, components: usize) -> bool {
+        self.level() == Some(VectorLevel::Avx512) && scalar.bits() >= 32 && components < QUAD
     }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::emit::{Emitter, Value};
 
 /// So many 32-bit lanes make the block within which x86's cheap shuffles work.
-const QUAD: usize = 4;
+pub const QUAD: usize = 4;
 
 impl<'c> Emitter<'c> {
     pub fn chunks_to_components(&self, chunks: &[Value<'c>], lanes: usize) -> Vec<Value<'c>> {
@@ -73,13 +73,18 @@ impl<'c> Emitter<'c> {
             };
             rows = (0..n).map(swapped).collect();
         }
+        self.transpose_quads(rows, n)
+    }
+
+    /// Transposes each 4 by 4 in `rows`, which have `n` lanes.
+    pub fn transpose_quads(&self, mut rows: Vec<Value<'c>>, n: usize) -> Vec<Value<'c>> {
         for _ in 0..QUAD.ilog2() {
             let zipped = |row: usize| {
                 let (first, half) = (row / QUAD * QUAD + row % QUAD / 2, row % 2 * QUAD / 2);
                 let source = |lane: usize| lane % 2 * n + lane / QUAD * QUAD + half + lane % QUAD / 2;
                 self.shuffle(rows[first], rows[first + QUAD / 2], (0..n).map(source))
             };
-            rows = (0..n).map(zipped).collect();
+            rows = (0..rows.len()).map(zipped).collect();
         }
         rows
     }

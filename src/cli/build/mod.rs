@@ -3,6 +3,7 @@
 mod depfile;
 mod emit;
 mod meter;
+mod remarks;
 mod timings;
 
 use std::fs;
@@ -20,7 +21,7 @@ use super::report::{self, MessageFormat, Outcome, Reporter, failure, misuse};
 use super::resources::Resources;
 use super::source::{SourceOptions, compile};
 use super::subject::{Subject, Work};
-use crate::driver::{self, Account, Built, Cache, Choice, Progress, Recipe, Settings};
+use crate::driver::{self, Account, Built, Cache, Choice, Progress, Recipe, Remark, Settings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,8 +58,11 @@ struct Outputs {
     /// Print where the time went
     #[arg(long)]
     timings: bool,
+    /// Print how each parallel loop runs on a CPU, and why
+    #[arg(long)]
+    remarks: bool,
     /// Write one stage of the compilation as text, for the last target or else this CPU, in place of a bundle
-    #[arg(long, value_enum, value_name = "KIND", conflicts_with_all = ["out_dir", "bindings", "depfile", "timings"])]
+    #[arg(long, value_enum, value_name = "KIND", conflicts_with_all = ["out_dir", "bindings", "depfile", "timings", "remarks"])]
     emit: Option<Emit>,
 }
 
@@ -71,6 +75,7 @@ struct Product {
     bindings: Vec<Bindings>,
     account: Account,
     elapsed: Duration,
+    remarks: Vec<Remark>,
 }
 
 impl Args {
@@ -112,8 +117,9 @@ impl Outputs {
         let beside = beside.map(|&language| bindings_beside(&path, language));
         let bindings = beside.chain(self.bindings.iter().cloned()).collect();
         let inputs = built.inputs().chain(work.manifest.clone()).collect();
-        let account = progress.account().clone();
-        Ok(Product { path, built, inputs, bindings, account, elapsed: start.elapsed() })
+        let (account, elapsed) = (progress.account().clone(), start.elapsed());
+        let remarks = if self.remarks { remarks::of(recipe, &mut reporter.sources)? } else { Vec::new() };
+        Ok(Product { path, built, inputs, bindings, account, elapsed, remarks })
     }
 
     /// A bundle comes after its bindings, so that they are not stale while it looks fresh.
@@ -130,7 +136,7 @@ impl Outputs {
     }
 
     fn summary(&self, product: &Product, work: &Work, format: MessageFormat) -> String {
-        let Product { path, built, inputs, account, elapsed, .. } = product;
+        let Product { path, built, inputs, account, elapsed, remarks, .. } = product;
         let compiled = account.total().compiled;
         let (path, reused) = (path.display().to_string(), built.tasks - compiled);
         if format == MessageFormat::Json {
@@ -139,14 +145,18 @@ impl Outputs {
             if self.timings {
                 summary["seconds"] = timings::json(account, *elapsed);
             }
+            if self.remarks {
+                summary["remarks"] = json!(remarks);
+            }
             return format!("{summary}\n");
         }
         let line = format!("{path}: {compiled} compiled, {reused} from the cache\n");
-        match (self.timings, &work.manifest) {
+        let summary = match (self.timings, &work.manifest) {
             (true, _) => line + &timings::table(account, *elapsed),
             (false, Some(_)) => line,
             (false, None) => String::new(),
-        }
+        };
+        remarks.iter().map(Remark::to_string).chain([summary]).collect()
     }
 }
 

@@ -1,11 +1,12 @@
 //! The steps that launch tasks, and what lets the loader overlap them or leave them to a device.
 
 use itertools::Itertools;
-use qdc_bundle::{Footprint, Operand, Span, Step};
+use qdc_bundle::{Footprint, Operand, Span, Step, Sum};
 
 use super::{Held, Planner};
 use crate::analysis::{Input, Root, Roots, inputs};
 use crate::ir::{BufferType, Effect, FuncId, Inst, Op, Value};
+use crate::passes::private_scatters;
 
 /// With more arrays than this, comparing a launch's with another's would cost more than waiting for it.
 const MAX_FOOTPRINT: usize = 16;
@@ -17,8 +18,9 @@ impl Planner<'_> {
             Input::Extent(arg, axis) => self.values[&operands[arg]].extents[usize::from(axis)],
             Input::Field(field) => Operand::Field { field: field.as_u32() },
         };
-        let args = inputs(&self.whole.module.functions[task]).into_iter().map(operand).collect();
-        let (footprint, drain) = (self.footprint(task, operands), self.uses_log(task).then_some(Step::Drain));
+        let inputs = inputs(&self.whole.module.functions[task]);
+        let args = inputs.iter().copied().map(operand).collect();
+        let (footprint, drain) = (self.footprint(task, operands, &inputs), self.uses_log(task).then_some(Step::Drain));
         let task = self.whole.tasks.partition_point(|&id| id < task) as u32;
         self.plan.steps.extend([Step::Launch { task, args, footprint }].into_iter().chain(drain));
         Vec::new()
@@ -29,7 +31,8 @@ impl Planner<'_> {
         self.whole.module.functions[task].body.any(&mut is_log)
     }
 
-    fn footprint(&self, task: FuncId, operands: &[Value]) -> Option<Footprint> {
+    fn footprint(&self, task: FuncId, operands: &[Value], inputs: &[Input]) -> Option<Footprint> {
+        let scatters = private_scatters(self.whole.module, task, self.whole.floats);
         let task = &self.whole.module.functions[task];
         let (roots, mut accesses) = (Roots::of(task), Vec::new());
         task.body.walk(&mut |inst| {
@@ -39,14 +42,25 @@ impl Planner<'_> {
         });
         let mut footprint = Footprint::default();
         for (is_only_read, root) in accesses.into_iter().sorted().unique_by(|&(_, root)| root) {
-            let span = match root {
-                Root::Field(field) => span(self.field(field), self.whole.module.fields[field].ty()),
-                Root::Param(param) => self.span(operands[task.body.params.iter().position(|&it| it == param)?]),
+            let (span, address, scalar) = match root {
+                Root::Field(field) => {
+                    let ty = self.whole.module.fields[field].ty();
+                    (span(self.field(field), ty), Input::Field(field), ty.scalar)
+                }
+                Root::Param(param) => {
+                    let arg = task.body.params.iter().position(|&it| it == param)?;
+                    (self.span(operands[arg]), Input::Address(arg), task.types[param].scalar())
+                }
                 _ => continue,
             };
+            if let Some(updates) = scatters.get(&root) {
+                let (span, slot) =
+                    (footprint.written.len() as u32, inputs.iter().position(|&it| it == address)? as u32);
+                footprint.summed.push(Sum { span, slot, scalar, updates: updates.ceil() as u32 });
+            }
             if is_only_read { &mut footprint.read } else { &mut footprint.written }.push(span);
         }
-        (footprint.read.len() + footprint.written.len() <= MAX_FOOTPRINT).then_some(footprint)
+        (footprint.read.len() + footprint.written.len() <= MAX_FOOTPRINT || !scatters.is_empty()).then_some(footprint)
     }
 
     fn span(&self, buffer: Value) -> Span {

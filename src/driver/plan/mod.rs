@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::signature::origins;
 use crate::analysis::{Root, Roots};
 use crate::ir::{FieldId, FuncId, Function, Inst, Module, Op, Region, Scalar, Size, Value};
+use crate::passes::FloatMode;
 
 const SCRATCH_ALIGNMENT: u32 = 8;
 const ALWAYS: Operand = Operand::Constant(0);
@@ -23,6 +24,7 @@ pub struct Whole<'a> {
     /// In the order of the index.
     pub tasks: &'a [FuncId],
     pub log: &'a Log,
+    pub floats: FloatMode,
 }
 
 pub fn of(whole: Whole, entry: FuncId, signature: &Signature) -> Plan {

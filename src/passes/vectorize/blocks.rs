@@ -6,23 +6,24 @@
 use qdc_bundle::abi::CPU_SUBGROUP;
 
 use super::control::ballot;
-use super::widen::{Source, Widen};
-use super::{count_name, layout, normalize, rows, run_name};
-use crate::analysis::{Roots, Shape, Uniformity};
+use super::source::{Facts, Source};
+use super::widen::{Run, Widen};
+use super::{count_name, layout, normalize, remarks, rows, run_name};
+use crate::analysis::{Roots, Scatters, Shape, Uniformity};
 use crate::ir::ScalarOp::{And, Or};
 use crate::ir::{Function, FunctionKind, Inst, Op, Scalar, Type, Value, Values};
 use crate::passes::blocks::{Cooperative, Crew};
 use crate::passes::counting::{COUNT, preamble};
-use crate::passes::totals::Totals;
 use crate::passes::{Context, registers};
 
 /// The task's `count` and its `run`.
-pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
+pub fn run(source: &Cooperative, cx: &mut Context) -> (Function, Function) {
     let (mut b, _, bounds) = preamble(source.task);
     let blocks = source.count(&mut b, &bounds);
     let count = b.finish(count_name(&source.task.name), FunctionKind::Func, &[blocks]);
 
     let lanes = lanes(source, cx);
+    cx.remarks.iter_mut().for_each(|remarks| remarks.push(vec![remarks::cooperative(source.parallel, lanes)]));
     let mut task = for_one_lane(source, lanes);
     let shapes = |task: &Function| {
         let body = &task.parallel_loop().expect("the task is parallel").regions[0];
@@ -31,7 +32,8 @@ pub fn run(source: &Cooperative, cx: &Context) -> (Function, Function) {
     let before = shapes(&task);
     rows::merge(&mut task, &before, lanes);
     normalize::divergent_loops(&mut task, before);
-    (count, run_blocks(&Source::new(&task, shapes(&task), cx.floats), lanes))
+    let facts = Facts::of(&task, Scatters::new(), cx);
+    (count, run_blocks(&Source { facts: &facts, shapes: shapes(&task) }, lanes))
 }
 
 /// Without subgroup operations, the width of a vector shows only in speed.
@@ -57,18 +59,18 @@ fn for_one_lane(source: &Cooperative, lanes: u8) -> Function {
 }
 
 fn run_blocks(source: &Source, lanes: u8) -> Function {
-    let (mut b, mut copies, _) = preamble(source.task);
-    let (range, mut totals) = ([COUNT; 2].map(|ty| b.fresh(ty)), Totals::default());
+    let (mut b, copies, _) = preamble(source.facts.task);
+    let mut run = Run::start(&mut b, copies);
     let body = b.region(&[COUNT], |b, block| {
         let indices = [block[0], b.index(0)];
-        Widen { b, source, copies: &mut copies, totals: &mut totals, lanes, mask: None }.iteration(&indices);
+        Widen { b, source, sums: None, run: &mut run, lanes, mask: None }.iteration(&indices);
         Values::new()
     });
-    b.for_loop(range[0], range[1], &[], body);
-    super::finish_run(b, run_name(&source.task.name), totals, range)
+    b.for_loop(run.range[0], run.range[1], &[], body);
+    run.finish(b, run_name(&source.facts.task.name))
 }
 
-impl Widen<'_> {
+impl Widen<'_, '_> {
     pub(super) fn collective(&mut self, inst: &Inst) -> Values {
         match inst.op {
             Op::Shuffle(width) => Values::from_elem(self.shuffle(inst, width.min(self.lanes)), 1),
@@ -86,11 +88,11 @@ impl Widen<'_> {
     fn shuffle(&mut self, inst: &Inst, width: u8) -> Value {
         let (value, index, ty) = (inst.operands[0], inst.operands[1], self.type_of_copy(inst.results[0]));
         if self.shape(value) == Shape::Uniform {
-            return self.b.splat(self.copies[&value], ty.lanes());
+            return self.b.splat(self.run.copies[&value], ty.lanes());
         }
         let all = self.lanes(value);
         if ty.lanes() == 1 {
-            let lane = self.b.scalar_with(And, self.copies[&index], (width - 1).into());
+            let lane = self.b.scalar_with(And, self.run.copies[&index], (width - 1).into());
             return self.b.value(Op::Extract, &[all, lane], ty);
         }
         let (index, ids) = (self.lanes(index), self.b.value(Op::LaneIds, &[], Type::INDEX.with_lanes(self.lanes)));

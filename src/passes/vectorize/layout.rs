@@ -2,11 +2,10 @@
 
 use qdc_bundle::VectorLevel;
 
-use super::profit::lanes_pay;
-use super::widen::Source;
+use super::source::Source;
 use crate::analysis::{Roots, Shape};
-use crate::ir::{Inst, Op, Region, Value};
-use crate::passes::{Context, registers};
+use crate::ir::{Function, Inst, Op, Region, Value};
+use crate::passes::registers;
 
 /// The most stack that the locals of all lanes may take: a loop may run on its caller's thread.
 const MAX_LOCAL_BYTES: u64 = 256 << 10;
@@ -27,27 +26,46 @@ pub struct Layout {
     pub main: Option<u8>,
     /// The lanes of the loop that takes the rest, if there can be any.
     pub rest: Option<u8>,
+    /// Why it has only one, if so.
+    pub obstacle: Option<Obstacle>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    Stops,
+    Lock,
+    Locals,
+    Slower,
 }
 
 impl Layout {
-    pub fn choose(source: &Source, cx: &Context) -> Self {
-        let (level, unit, body) = (cx.level, registers::lanes(cx.level), source.body());
+    pub fn choose(source: &Source, is_faster: bool) -> Self {
+        let (level, body) = (source.facts.level, source.body());
+        let unit = registers::lanes(level);
         let main = unit * interleaving(source, level);
-        let has_large_locals = local_bytes(source) * u64::from(main) > MAX_LOCAL_BYTES;
-        let is_wanted = !body.has_stops() && (cx.always_vectorizes || lanes_pay(source, level, unit));
-        if may_wait_for_another_lane(body, &source.roots) || has_large_locals || !is_wanted {
-            return Self { unit, main: None, rest: Some(1) };
-        }
-        match level {
+        let obstacles = [
+            (body.has_stops(), Obstacle::Stops),
+            (may_wait_for_another_lane(body, &source.facts.roots), Obstacle::Lock),
+            (local_bytes(source.facts.task) * u64::from(main) > MAX_LOCAL_BYTES, Obstacle::Locals),
+            (!is_faster, Obstacle::Slower),
+        ];
+        let obstacle = obstacles.into_iter().find_map(|(holds, obstacle)| holds.then_some(obstacle));
+        let (main, rest) = match level {
+            _ if obstacle.is_some() => (None, Some(1)),
             _ if main == unit && source.row_length().is_some_and(|length| length % i128::from(unit) == 0) => {
-                Self { unit, main: Some(main), rest: None }
+                (Some(main), None)
             }
-            // They have no masked loads or stores.
-            VectorLevel::Sse2 | VectorLevel::Neon => Self { unit, main: Some(main), rest: Some(1) },
-            VectorLevel::Avx512 if size(body) > MAX_DUPLICATED_OPS => Self { unit, main: None, rest: Some(unit) },
-            VectorLevel::Avx2 | VectorLevel::Avx512 => Self { unit, main: Some(main), rest: Some(unit) },
-        }
+            _ if !registers::has_masks(level) => (Some(main), Some(1)),
+            VectorLevel::Avx512 if size(body) > MAX_DUPLICATED_OPS => (None, Some(unit)),
+            _ => (Some(main), Some(unit)),
+        };
+        Self { unit, main, rest, obstacle }
     }
+}
+
+/// How many more bytes of stack each of so many `lanes` may take.
+pub fn room_for_each_lane(task: &Function, lanes: u8) -> u64 {
+    (MAX_LOCAL_BYTES / u64::from(lanes)).saturating_sub(local_bytes(task))
 }
 
 fn size(region: &Region) -> usize {
@@ -60,11 +78,11 @@ fn count(region: &Region, counts: impl Fn(&Inst) -> bool) -> usize {
     ops
 }
 
-fn local_bytes(source: &Source) -> u64 {
+fn local_bytes(task: &Function) -> u64 {
     let mut bytes = 0;
-    source.body().walk(&mut |inst| {
+    task.body.walk(&mut |inst| {
         if let (Op::Local, Some(local)) =
-            (inst.op, inst.results.first().and_then(|&local| source.ty(local).as_buffer()))
+            (inst.op, inst.results.first().and_then(|&local| task.types[local].as_buffer()))
         {
             bytes += u64::from(local.width) * local.scalar.bytes() as u64;
         }

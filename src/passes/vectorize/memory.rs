@@ -1,141 +1,105 @@
-//! Loads, stores and locals.
-//!
-//! An access is scalar where all lanes share an address, dense where they take consecutive elements, and otherwise a
-//! gather or a scatter. The lanes of one component of a local lie side by side, so most accesses to it are dense.
+//! Loads, stores and locals, by their [`Pattern`].
 
+use qdc_bundle::VectorLevel;
 use smallvec::smallvec;
 
 use super::control::{ballot, highest_lane};
+use super::source::Pattern;
 use super::widen::Widen;
-use crate::analysis::{Definer, Shape};
+use crate::analysis::Shape;
 use crate::ir::{Inst, Op, ScalarOp, Type, Value, Values};
 
-/// Loading whole elements beats gathering some of their components, until this many are loaded for each that is used.
-const MAX_OVERREAD: usize = 4;
-
-/// The operands of the `element` that a pointer of the source comes from.
-#[derive(Clone, Copy)]
-struct Address<'a> {
-    buffer: Value,
-    indices: &'a [Value],
-    component: Value,
-}
-
-/// Consecutive elements, one for each lane.
-struct Dense {
-    first: Value,
-    width: usize,
-    /// Where in each element the access starts.
-    component: usize,
-}
-
-impl<'a> Widen<'a> {
+impl Widen<'_, '_> {
     pub(super) fn local(&mut self, inst: &Inst) -> Values {
         let local = self.source.ty(inst.results[0]).as_buffer().expect("a local is a buffer");
         smallvec![self.b.local(local.scalar, local.width * u32::from(self.lanes))]
     }
 
     pub(super) fn load(&mut self, inst: &Inst) -> Values {
-        if !self.source.is_lane_access(inst) {
-            return self.once(inst);
-        }
-        let (address, count) = (self.address(inst.operands[0]), inst.results.len());
-        let ty = self.type_of_copy(inst.results[0]);
-        if self.is_private(address) {
-            let load = |step| {
-                let pointer = self.private(address, step);
-                self.emit_load(pointer, ty, 1, self.mask.filter(|_| self.b.ty(pointer).lanes() > 1))[0]
-            };
-            return (0..count).map(load).collect();
-        }
-        match self.dense(address, count) {
-            Some(Dense { first, width, component }) if width <= MAX_OVERREAD * count && component + count <= width => {
+        let (pointer, count, ty) = (inst.operands[0], inst.results.len(), self.type_of_copy(inst.results[0]));
+        match self.source.pattern(inst) {
+            Pattern::Uniform => self.once(inst),
+            Pattern::Private { is_dense } => {
+                let load = |step| {
+                    let pointer = self.private(pointer, step);
+                    self.emit_load(pointer, ty, 1, self.mask.filter(|_| !is_dense))[0]
+                };
+                (0..count).map(load).collect()
+            }
+            Pattern::Dense { width, component } => {
+                let first = self.first_element(pointer);
                 self.emit_load(first, ty, width, self.mask)[component..][..count].into()
             }
-            _ => {
-                let pointers = self.pointers(inst.operands[0]);
+            // Only its gathers take a mask. Elsewhere an idle lane loads from index zero, which exists if any other does.
+            Pattern::Scattered if self.source.facts.level != VectorLevel::Avx512 => {
+                let pointers = self.pointers(pointer, self.mask);
+                self.emit_load(pointers, ty, count, None)
+            }
+            Pattern::Scattered => {
+                let pointers = self.pointers(pointer, None);
                 self.emit_load(pointers, ty, count, self.mask)
             }
         }
     }
 
     pub(super) fn store(&mut self, inst: &Inst) -> Values {
-        let (pointer, values) = (inst.operands[0], &inst.operands[1..]);
-        if !self.source.is_lane_access(inst) {
-            let values: Values = values.iter().map(|&value| self.last_active(value)).collect();
-            self.b.store(self.copies[&pointer], &values);
-            return Values::new();
-        }
-        let (address, values) = (self.address(pointer), self.all_lanes(values));
-        if self.is_private(address) {
-            values.iter().enumerate().for_each(|(step, &value)| self.store_private(address, step, value));
-        } else {
-            let whole =
-                self.dense(address, values.len()).filter(|dense| dense.component == 0 && dense.width == values.len());
-            let pointer = whole.map_or_else(|| self.pointers(pointer), |dense| dense.first);
-            self.emit_store(pointer, &values);
+        let (pointer, pattern) = (inst.operands[0], self.source.pattern(inst));
+        let copy = |&value| if pattern == Pattern::Uniform { self.last_active(value) } else { self.lanes(value) };
+        let values: Values = inst.operands[1..].iter().map(copy).collect();
+        match pattern {
+            Pattern::Uniform => self.b.store(self.run.copies[&pointer], &values),
+            Pattern::Private { .. } => (0..).zip(values).for_each(|(step, it)| self.store_private(pointer, step, it)),
+            Pattern::Dense { .. } => {
+                let first = self.first_element(pointer);
+                self.emit_store(first, &values);
+            }
+            Pattern::Scattered => {
+                let pointers = self.pointers(pointer, None);
+                self.emit_store(pointers, &values);
+            }
         }
         Values::new()
     }
 
-    /// Each lane's own pointer, which is not into a local of the loop.
-    pub(super) fn pointers(&mut self, pointer: Value) -> Value {
-        if self.shape(pointer) == Shape::Uniform {
-            return self.lanes(pointer);
-        }
-        let Address { buffer, indices, component } = self.address(pointer);
-        let mut operands: Values = smallvec![self.copies[&buffer]];
-        for &index in indices.iter().chain([&component]) {
-            operands.push(if self.shape(index) == Shape::Uniform { self.copies[&index] } else { self.lanes(index) });
-        }
+    /// Each lane's own pointer. Where `mask` is off, the indices that are not uniform are zero.
+    fn pointers(&mut self, pointer: Value, mask: Option<Value>) -> Value {
+        let source = self.source;
+        let operand = |&operand: &Value| {
+            if self.shape(operand) == Shape::Uniform {
+                return self.run.copies[&operand];
+            }
+            let (index, zero) = (self.lanes(operand), self.b.number(Type::INDEX.with_lanes(self.lanes), 0));
+            mask.map_or(index, |mask| self.b.select(mask, index, zero))
+        };
+        let operands: Values = source.element(pointer).iter().map(operand).collect();
         self.b.value(Op::Element, &operands, self.type_of_copy(pointer))
     }
 
-    fn address(&self, pointer: Value) -> Address<'a> {
-        match self.source.definitions.definition(pointer) {
-            Some((Op::Element, &[buffer, ref indices @ .., component])) => Address { buffer, indices, component },
-            _ => unreachable!("before vectorising, every pointer comes from `element`"),
-        }
+    /// Where a dense access starts.
+    fn first_element(&mut self, pointer: Value) -> Value {
+        let operands: Values = self.source.element(pointer).iter().map(|operand| self.run.copies[operand]).collect();
+        let &[buffer, ref indices @ .., component] = &operands[..] else { unreachable!("verified to have them") };
+        let component = if indices.is_empty() { component } else { self.b.index(0) };
+        self.b.element(buffer, indices, component)
     }
 
-    /// For an access of `count` components.
-    fn dense(&mut self, Address { buffer, indices, component }: Address, count: usize) -> Option<Dense> {
-        let Some((&last, outer)) = indices.split_last() else {
-            let is_dense = self.shape(component) == Shape::Strided(count as i64);
-            let first = is_dense.then(|| self.b.element(self.copies[&buffer], &[], self.copies[&component]))?;
-            return Some(Dense { first, width: count, component: 0 });
-        };
-        let component = self.source.definitions.constant_of(component)?.bits() as usize;
-        let width = self.source.ty(buffer).as_buffer()?.width as usize;
-        let is_dense = self.shape(last) == Shape::Strided(1) && outer.iter().all(|&i| self.shape(i) == Shape::Uniform);
-        is_dense.then(|| {
-            let indices: Values = indices.iter().map(|index| self.copies[index]).collect();
-            let zero = self.b.index(0);
-            Dense { first: self.b.element(self.copies[&buffer], &indices, zero), width, component }
-        })
-    }
-
-    /// Whether it is in a local of which each lane has its own.
-    fn is_private(&self, address: Address) -> bool {
-        self.shape(address.buffer) == Shape::Varying
-    }
-
-    /// Points `step` components on from a private address: to that of lane 0, if all lanes take the same one.
-    fn private(&mut self, Address { buffer, component, .. }: Address, step: usize) -> Value {
+    /// Points `step` components on from a private pointer: to that of lane 0, if all lanes take the same one.
+    fn private(&mut self, pointer: Value, step: usize) -> Value {
+        let &[buffer, component] = self.source.element(pointer) else { unreachable!("a local has no axes") };
         let is_uniform = self.shape(component) == Shape::Uniform;
-        let component = if is_uniform { self.copies[&component] } else { self.lanes(component) };
+        let component = if is_uniform { self.run.copies[&component] } else { self.lanes(component) };
         let component = self.b.scalar_with(ScalarOp::Add, component, step as i128);
         let mut slot = self.b.scalar_with(ScalarOp::Mul, component, self.lanes.into());
         if !is_uniform {
             let ids = self.b.value(Op::LaneIds, &[], self.b.ty(slot));
             slot = self.b.scalar(ScalarOp::Add, &[slot, ids]);
         }
-        self.b.element(self.copies[&buffer], &[], slot)
+        self.b.element(self.run.copies[&buffer], &[], slot)
     }
 
     /// No other thread can see a local, so a blend can stand in for a masked store, and may stay in a register.
-    fn store_private(&mut self, address: Address, step: usize, value: Value) {
-        let pointer = self.private(address, step);
+    fn store_private(&mut self, pointer: Value, step: usize, value: Value) {
+        let pointer = self.private(pointer, step);
         if self.b.ty(pointer).lanes() > 1 {
             return self.emit_store(pointer, &[value]);
         }
@@ -147,7 +111,7 @@ impl<'a> Widen<'a> {
     /// What the latest iteration has, as it is the one whose store would stay if they ran in order.
     fn last_active(&mut self, value: Value) -> Value {
         if self.shape(value) == Shape::Uniform {
-            return self.copies[&value];
+            return self.run.copies[&value];
         }
         let mask = self.active_lanes();
         let bits = ballot(self.b, mask);

@@ -11,23 +11,31 @@ mod blocks;
 mod control;
 mod layout;
 mod memory;
+mod nest;
 mod normalize;
 mod profit;
+mod queue;
+mod remarks;
 mod rows;
+mod source;
 mod space;
+mod staging;
+mod strategy;
+mod sums;
 mod widen;
 
 use rustc_hash::FxHashMap;
 
-use self::layout::Layout;
-use self::space::Space;
-use self::widen::{Source, Widen};
+pub use self::remarks::Remark;
+use self::source::Facts;
+use self::staging::Staged;
+use self::strategy::Strategy;
 use super::blocks::Cooperative;
 use super::confine::Confinement;
-use super::counting::{COUNT, preamble};
-use super::totals::Totals;
-use super::{Context, registers};
-use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp, Value};
+use super::counting::{COUNT, RUN_PARAMS};
+use super::{Context, FloatMode, registers};
+use crate::analysis::{Scatters, scatters};
+use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp};
 
 pub fn count_name(task: &str) -> String {
     format!("{task}.count")
@@ -37,15 +45,21 @@ fn run_name(task: &str) -> String {
     format!("{task}.run")
 }
 
+/// The arrays of which the loader may give each thread of a task a copy.
+pub fn private_scatters(module: &Module, task: FuncId, floats: FloatMode) -> Scatters {
+    scatters(&module.functions[task], floats == FloatMode::Fast && !module.is_deterministic)
+}
+
 pub fn run(module: &mut Module, cx: &mut Context) {
     let mut counts = FxHashMap::default();
     for id in module.functions.keys() {
+        let scatters = private_scatters(module, id, cx.floats);
         let task = &mut module.functions[id];
         if task.kind != FunctionKind::Task {
             continue;
         }
         if task.parallel_loop().is_none() {
-            task.body.params.extend([COUNT; 2].map(|ty| task.types.push(ty)));
+            task.body.params.extend(RUN_PARAMS.map(|ty| task.types.push(ty)));
             (task.name, task.kind) = (run_name(&task.name), FunctionKind::Func);
             continue;
         }
@@ -53,7 +67,7 @@ pub fn run(module: &mut Module, cx: &mut Context) {
         let mut count;
         (count, *task) = match Cooperative::of(task) {
             Some(source) => blocks::run(&source, cx),
-            None => independent(task, cx),
+            None => independent(task, scatters, cx),
         };
         confinement.into_iter().for_each(|confinement| confinement.apply(&mut count, task));
         counts.insert(id, module.functions.push(count));
@@ -63,48 +77,19 @@ pub fn run(module: &mut Module, cx: &mut Context) {
 }
 
 /// The `count` and the `run` of a task whose iterations do not cooperate.
-fn independent(task: &mut Function, cx: &Context) -> (Function, Function) {
-    normalize::run(task, registers::lanes(cx.level));
-    let source = Source::of(task, cx.floats);
-    let layout = Layout::choose(&source, cx);
-    (count(&source, layout), run_units(&source, layout))
-}
+fn independent(task: &mut Function, scatters: Scatters, cx: &mut Context) -> (Function, Function) {
+    let unit = registers::lanes(cx.level);
+    let staged = staging::stage(task, layout::room_for_each_lane(task, unit));
+    normalize::lanes_last(task, unit);
+    let staged = staged.map(|staged| Staged { task: normalize::for_lanes(staged.task), ..staged });
+    let on_lanes = normalize::for_lanes(task.clone());
 
-fn prologue(source: &Source, layout: Layout) -> (Builder, FxHashMap<Value, Value>, Space) {
-    let (mut b, copies, bounds) = preamble(source.task);
-    let space = Space::new(&mut b, &bounds, layout.unit);
-    (b, copies, space)
-}
-
-fn count(source: &Source, layout: Layout) -> Function {
-    let (mut b, _, space) = prologue(source, layout);
-    let units = space.units(&mut b);
-    b.finish(count_name(&source.task.name), FunctionKind::Func, &[units])
-}
-
-fn run_units(source: &Source, layout: Layout) -> Function {
-    let (mut b, mut copies, space) = prologue(source, layout);
-    let range = [COUNT; 2].map(|ty| b.fresh(ty));
-    let mut totals = Totals::default();
-    space.for_each_stretch(&mut b, range, |b, mut stretch| {
-        let mut body = |b: &mut Builder, indices: &[Value], lanes, mask| {
-            Widen { b, source, copies: &mut copies, totals: &mut totals, lanes, mask }.iteration(indices);
-        };
-        if let Some(lanes) = layout.main {
-            stretch = stretch.for_each_whole_vector(b, lanes, |b, indices| body(b, indices, lanes, None));
-        }
-        if let Some(lanes) = layout.rest {
-            stretch.for_each_vector(b, lanes, |b, indices, mask| body(b, indices, lanes, mask));
-        }
-    });
-    finish_run(b, run_name(&source.task.name), totals, range)
-}
-
-fn finish_run(mut b: Builder, name: String, totals: Totals, range: [Value; 2]) -> Function {
-    totals.collect(&mut b).into_iter().for_each(|total| total.publish(&mut b));
-    let mut function = b.finish(name, FunctionKind::Func, &[]);
-    function.body.params.extend(range);
-    function
+    let facts = |task| Facts::of(task, scatters.clone(), cx);
+    let (on_lanes, in_order) = (facts(&on_lanes), facts(task));
+    let staged = staged.as_ref().map(|it| (Facts { trips: it.trips.clone(), ..facts(&it.task) }, it.is_possible));
+    let strategy = Strategy::choose(&on_lanes, &in_order, staged.as_ref(), cx);
+    cx.remarks.iter_mut().for_each(|remarks| remarks.push(remarks::independent(&strategy)));
+    (strategy.count(), strategy.run())
 }
 
 /// Turns each launch into the calls that the loader would make on one thread.
@@ -120,8 +105,8 @@ impl Rewrite for Launches<'_> {
             Some(&count) => b.value(Op::Call(count), &inst.operands, COUNT),
             None => b.number(COUNT, 1),
         };
-        let zero = b.number(COUNT, 0);
+        let [zero, is_alone] = [0, 1].map(|number| b.number(COUNT, number));
         let has_units = b.scalar(ScalarOp::Ne, &[units, zero]);
-        b.when(has_units, |b| b.effect(Op::Call(run), &[&inst.operands[..], &[zero, units]].concat()));
+        b.when(has_units, |b| b.effect(Op::Call(run), &[&inst.operands[..], &[zero, units, is_alone]].concat()));
     }
 }

@@ -8,7 +8,8 @@ use crate::analysis::{Definer, Definitions, Uniformity};
 use crate::ir::{Builder, Function, Inst, Op, Rewrite, ScalarOp, Values};
 use crate::passes::counting::nest_loops;
 
-pub fn run(task: &mut Function, lanes: u8) {
+/// Makes serial loops of the axes after the one that lanes will run along.
+pub fn lanes_last(task: &mut Function, lanes: u8) {
     let axes = lane_axis(task, lanes) + 1;
     Builder::edit(task, |b, mut body| {
         let parallel = body.insts.last_mut().expect("the task ends with its loop");
@@ -22,9 +23,13 @@ pub fn run(task: &mut Function, lanes: u8) {
         parallel.operands.truncate(2 * axes);
         body
     });
+}
 
-    let body = &task.body.insts[task.body.insts.len() - 1].regions[0];
-    divergent_loops(task, Uniformity::of(task, body, body.params[axes - 1]));
+pub fn for_lanes(mut task: Function) -> Function {
+    let body = &task.parallel_loop().expect("the task is parallel").regions[0];
+    let shapes = Uniformity::of(&task, body, body.params[body.params.len() - 1]);
+    divergent_loops(&mut task, shapes);
+    task
 }
 
 pub fn divergent_loops(task: &mut Function, shapes: Uniformity) {

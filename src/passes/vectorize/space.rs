@@ -18,10 +18,11 @@ pub struct Space {
 }
 
 /// Consecutive iterations in one row.
+#[derive(Clone)]
 pub struct Stretch {
     /// Those of the first iteration.
     indices: Values,
-    length: Value,
+    pub length: Value,
 }
 
 impl Space {
@@ -90,6 +91,11 @@ impl Space {
 }
 
 impl Stretch {
+    /// Those of a serial loop.
+    pub fn between(b: &mut Builder, bounds: &[Value]) -> Self {
+        Self { indices: smallvec![bounds[0]], length: lengths(b, bounds)[0] }
+    }
+
     /// Emits `body` for each vector that the stretch fills, on the indices of lane 0. Returns what is left.
     pub fn for_each_whole_vector(self, b: &mut Builder, lanes: u8, body: impl FnOnce(&mut Builder, &[Value])) -> Self {
         let vectors = b.scalar_with(Shr, self.length, lanes.ilog2().into());
@@ -103,9 +109,7 @@ impl Stretch {
         self.repeat(b, vectors, lanes, |b, rest| {
             let mask = (lanes > 1).then(|| {
                 let covered = b.scalar_with(Min, rest.length, lanes.into());
-                let covered = b.cast(covered, Type::INDEX.scalar());
-                let operands = [b.value(Op::LaneIds, &[], Type::INDEX.with_lanes(lanes)), b.splat(covered, lanes)];
-                b.scalar(Lt, &operands)
+                first_lanes(b, covered, lanes)
             });
             body(b, &rest.indices, mask);
         });
@@ -128,6 +132,13 @@ impl Stretch {
         *along_row = advance(b, *along_row, skipped);
         Self { indices, length: b.scalar(Sub, &[self.length, skipped]) }
     }
+}
+
+/// The mask of the first `count` of so many `lanes`.
+pub fn first_lanes(b: &mut Builder, count: Value, lanes: u8) -> Value {
+    let count = b.cast(count, Type::INDEX.scalar());
+    let operands = [b.value(Op::LaneIds, &[], Type::INDEX.with_lanes(lanes)), b.splat(count, lanes)];
+    b.scalar(Lt, &operands)
 }
 
 fn vectors_to_cover(b: &mut Builder, length: Value, lanes: u8) -> Value {

@@ -5,84 +5,87 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Definer, Definitions, Roots, Shape, Uniformity};
-use crate::ir::{Builder, Effect, Function, Inst, Op, Region, ScalarOp, Type, Value, Values};
-use crate::passes::FloatMode;
+use super::atomics::Batch;
+use super::source::Source;
+use super::sums::Sums;
+use crate::analysis::Shape;
+use crate::ir::{Builder, Function, FunctionKind, Inst, Op, Region, ScalarOp, Type, Value, Values};
+use crate::passes::counting::RUN_PARAMS;
 use crate::passes::totals::Totals;
 
-/// A normalised parallel task, and what is known about it.
-pub struct Source<'a> {
-    pub task: &'a Function,
-    pub parallel: &'a Inst,
-    pub definitions: Definitions<'a>,
-    pub shapes: Uniformity,
-    pub floats: FloatMode,
-    pub roots: Roots,
+/// What all the code of a task's `run` shares.
+pub struct Run {
+    pub copies: FxHashMap<Value, Value>,
+    pub totals: Totals,
+    /// Its parameters in the launch ABI.
+    pub range: [Value; 2],
+    pub is_alone: Value,
 }
 
-impl<'a> Source<'a> {
-    pub fn of(task: &'a Function, floats: FloatMode) -> Self {
-        let body = &task.parallel_loop().expect("the task is parallel").regions[0];
-        Self::new(task, Uniformity::of(task, body, body.params[body.params.len() - 1]), floats)
+impl Run {
+    pub fn start(b: &mut Builder, copies: FxHashMap<Value, Value>) -> Self {
+        let [begin, end, is_alone] = RUN_PARAMS.map(|ty| b.fresh(ty));
+        Self { copies, totals: Totals::default(), range: [begin, end], is_alone }
     }
 
-    pub fn new(task: &'a Function, shapes: Uniformity, floats: FloatMode) -> Self {
-        let parallel = task.parallel_loop().expect("the task is parallel");
-        Self { task, parallel, definitions: Definitions::of(task), shapes, floats, roots: Roots::of(task) }
-    }
-
-    pub fn body(&self) -> &'a Region {
-        &self.parallel.regions[0]
-    }
-
-    /// How many iterations the last axis has, if that is known.
-    pub fn row_length(&self) -> Option<i128> {
-        self.definitions.known_length(self.parallel.operands.last_chunk::<2>()?)
-    }
-
-    pub fn ty(&self, value: Value) -> Type {
-        self.task.types[value]
-    }
-
-    /// Whether `inst` reaches different memory in each lane.
-    pub fn is_lane_access(&self, inst: &Inst) -> bool {
-        matches!(inst.op.effect(), Effect::Reads | Effect::Writes) && !self.shapes.is_uniform(inst.operands[0])
+    pub fn finish(self, mut b: Builder, name: String) -> Function {
+        self.totals.collect(&mut b).into_iter().for_each(|total| total.publish(&mut b));
+        let mut function = b.finish(name, FunctionKind::Func, &[]);
+        function.body.params.extend(self.range.into_iter().chain([self.is_alone]));
+        function
     }
 }
 
-pub struct Widen<'a> {
-    pub b: &'a mut Builder,
+pub struct Widen<'w, 'a> {
+    pub b: &'w mut Builder,
     pub source: &'a Source<'a>,
-    pub copies: &'a mut FxHashMap<Value, Value>,
-    pub totals: &'a mut Totals,
+    /// The inner loops that take lanes of their own, if there is only one here.
+    pub sums: Option<&'a Sums<'a>>,
+    pub run: &'w mut Run,
     pub lanes: u8,
     /// The active lanes, unless all are.
     pub mask: Option<Value>,
 }
 
-impl Widen<'_> {
+impl<'a> Widen<'_, 'a> {
     pub fn iteration(&mut self, indices: &[Value]) {
         self.splice(self.source.body(), indices);
     }
 
     /// Emits the instructions of `region`, with `args` as the copies of its parameters.
-    pub(super) fn splice(&mut self, region: &Region, args: &[Value]) {
+    pub(super) fn splice(&mut self, region: &'a Region, args: &[Value]) {
         self.bind(&region.params, args);
-        let outer = self.b.loc;
-        for inst in &region.insts {
+        self.insts(&region.insts);
+    }
+
+    pub(super) fn insts(&mut self, insts: impl IntoIterator<Item = &'a Inst>) {
+        let (outer, mut batch) = (self.b.loc, Batch::default());
+        for inst in insts {
+            let joins = inst.op.is_atomic() && !matches!(inst.op, Op::Accumulate(_));
+            if !joins && !inst.op.is_pure() {
+                self.flush(&mut batch);
+            }
             self.b.loc = inst.loc;
-            let results = self.inst(inst);
+            let results = if joins { self.atomic(inst, &mut batch) } else { self.inst(inst) };
             self.bind(&inst.results, &results);
         }
+        self.flush(&mut batch);
         self.b.loc = outer;
     }
 
-    fn bind(&mut self, values: &[Value], copies: &[Value]) {
-        self.copies.extend(values.iter().copied().zip(copies.iter().copied()));
+    pub(super) fn bind(&mut self, values: &[Value], copies: &[Value]) {
+        self.run.copies.extend(values.iter().copied().zip(copies.iter().copied()));
     }
 
-    fn inst(&mut self, inst: &Inst) -> Values {
+    pub(super) fn copies(&self, values: &[Value]) -> Values {
+        values.iter().map(|value| self.run.copies[value]).collect()
+    }
+
+    fn inst(&mut self, inst: &'a Inst) -> Values {
         match inst.op {
+            Op::For if let Some(sum) = self.sums.and_then(|sums| sums.0.get(inst.results.first()?)) => {
+                self.sum(sum, inst)
+            }
             Op::If | Op::For | Op::Loop => self.control(inst),
             Op::Accumulate(op) => self.accumulate(op, inst),
             Op::Shared => self.b.emit(Op::Local, &[], &[self.source.ty(inst.results[0])], Vec::new()),
@@ -94,7 +97,6 @@ impl Widen<'_> {
             Op::Local if self.shape(inst.results[0]) == Shape::Varying => self.local(inst),
             Op::Load => self.load(inst),
             Op::Store => self.store(inst),
-            op if op.is_atomic() => self.atomic(inst),
             _ if self.shape(inst.results[0]) != Shape::Varying => self.once(inst),
             Op::Element => Values::new(),
             op => {
@@ -106,7 +108,7 @@ impl Widen<'_> {
 
     /// Emits `inst` for lane 0 alone.
     pub(super) fn once(&mut self, inst: &Inst) -> Values {
-        let operands: Values = inst.operands.iter().map(|operand| self.copies[operand]).collect();
+        let operands = self.copies(&inst.operands);
         let results: Vec<_> = inst.results.iter().map(|&result| self.source.ty(result)).collect();
         self.b.emit(inst.op, &operands, &results, Vec::new())
     }
@@ -121,7 +123,7 @@ impl Widen<'_> {
 
     /// `value` in every lane.
     pub(super) fn lanes(&mut self, value: Value) -> Value {
-        let copy = self.b.splat(self.copies[&value], self.lanes);
+        let copy = self.b.splat(self.run.copies[&value], self.lanes);
         let Shape::Strided(stride) = self.shape(value) else { return copy };
         let ids = self.b.value(Op::LaneIds, &[], self.b.ty(copy));
         let steps = self.b.scalar_with(ScalarOp::Mul, ids, stride.into());
@@ -136,7 +138,7 @@ impl Widen<'_> {
     pub(super) fn flowing(&mut self, values: &[Value], targets: &[Value]) -> Values {
         let copy = |(&value, &target)| match self.shape(target) {
             Shape::Varying => self.lanes(value),
-            Shape::Uniform | Shape::Strided(_) => self.copies[&value],
+            Shape::Uniform | Shape::Strided(_) => self.run.copies[&value],
         };
         values.iter().zip(targets).map(copy).collect()
     }

@@ -4,12 +4,12 @@
 
 use std::ptr;
 
-use qdc_bundle::abi::Slot;
+use qdc_bundle::abi::{self, Slot};
 use smallvec::SmallVec;
 
 use super::pool::{Engagement, Job, MAX_JOBS};
 use super::schedule::{self, Schedule};
-use super::{Cpu, Task};
+use super::{Cpu, Task, copies};
 use crate::memory::address_of;
 use crate::module::Instance;
 use crate::plan::{self, Arguments, Machine, Reach, Touched, Workspace};
@@ -61,7 +61,21 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// # Safety
+    ///
+    /// As for [`Machine::launch`].
     #[inline(never)]
+    unsafe fn share(&mut self, job: Job, block: &[Slot], reach: Reach) {
+        let iterations = job.schedule.units().saturating_mul(abi::unit(self.cpu.level).into());
+        let Some(arrays) = reach.summed().filter(|arrays| copies::pay(arrays, iterations, job.schedule.threads()))
+        else {
+            return self.put_off(job, block, reach);
+        };
+        self.engagement.get_or_insert_with(|| self.cpu.pool.engage());
+        // SAFETY: by this function's contract. The arrays overlap no others, and whatever is waiting is independent.
+        unsafe { self.cpu.pool.run_on_copies(job, block, &arrays) };
+    }
+
     fn put_off(&mut self, job: Job, block: &[Slot], reach: Reach) {
         let Waiting { jobs, touched, blocks } = self.waiting;
         let copy = &mut blocks[jobs.len()];
@@ -113,12 +127,13 @@ impl Machine for Call<'_> {
             (self.before_blocking)();
             let schedule = (units > 1).then(|| Schedule::new(units, cost, self.cpu.threads()));
             if let Some(schedule) = schedule.filter(|schedule| schedule.threads() > 1) {
-                self.put_off(Job { function, args, schedule }, block, reach);
+                // SAFETY: by this function's contract.
+                unsafe { self.share(Job { function, args, schedule }, block, reach) };
                 return Ok(());
             }
         }
         // SAFETY: by this function's contract, and the range is the task's own count.
-        unsafe { function.run(args, 0, units) };
+        unsafe { function.run(args, 0..units, true) };
         Ok(())
     }
 

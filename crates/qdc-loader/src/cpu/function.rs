@@ -3,6 +3,7 @@
 //! Invariant: a function is called by the convention of the system that it was compiled for. That is the host's own,
 //! unless a test has asked for another system's code.
 
+use std::ops::Range;
 use std::{mem, ptr};
 
 use qdc_bundle::System;
@@ -51,13 +52,15 @@ impl Function {
     ///
     /// It must be a [`RunFn`] that is still mapped, and the arguments what it expects.
     #[inline]
-    pub(super) unsafe fn run(self, args: *const Slot, begin: u64, end: u64) {
+    pub(super) unsafe fn run(self, args: *const Slot, Range { start, end }: Range<u64>, is_alone: bool) {
         // SAFETY: by this function's contract.
         unsafe {
             match self.convention {
-                Convention::Host => self.cast::<RunFn>()(args, begin, end),
+                Convention::Host => self.cast::<RunFn>()(args, start, end, is_alone.into()),
                 #[cfg(all(feature = "foreign-code", target_arch = "x86_64"))]
-                Convention::Win64 => self.cast::<unsafe extern "win64" fn(_, _, _)>()(args, begin, end),
+                Convention::Win64 => {
+                    self.cast::<unsafe extern "win64" fn(_, _, _, u64)>()(args, start, end, is_alone.into())
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Invariant: a call has finished when it returns, and all that it wrote is visible to its caller.
 
 mod call;
+mod copies;
 mod crew;
 mod fork;
 mod function;

@@ -5,13 +5,16 @@
 use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use qdc_bundle::abi::Slot;
+use smallvec::SmallVec;
 
+use super::copies::{self, Copies};
 use super::crew::Crew;
 use super::function::Function;
 use super::schedule::{Schedule, Share};
+use crate::plan::Summed;
 
 pub(crate) const MAX_THREADS: usize = 4096;
 /// How many independent loops may run with no barrier between them.
@@ -53,6 +56,8 @@ struct State {
     /// For each job, one for each thread.
     shares: Vec<Share>,
     crew: Option<Crew>,
+    /// For each thread. A lender may give two calls the same number, and then the lock turns one away.
+    copies: Vec<Mutex<Copies>>,
 }
 
 /// Keeps the workers awake between the launches of one call.
@@ -85,32 +90,83 @@ impl Pool {
     ///
     /// It must be sound to run the jobs on disjoint ranges of their units, all at once and from several threads.
     pub(super) unsafe fn run(&self, jobs: &[Job]) {
-        // If another launch has the pool, the cores are busy anyway. Waiting for it could also take for ever, in a
-        // process that was forked during that launch.
-        let Ok(mut state) = self.state.try_lock() else {
-            // SAFETY: by this function's contract.
-            return jobs.iter().for_each(|job| unsafe { job.function.run(job.args, 0, job.schedule.units()) });
-        };
-        let State { shares, crew } = &mut *state;
-        shares.resize_with(MAX_JOBS * self.threads, Share::default);
+        // SAFETY: by this function's contract.
+        let Some(mut state) = (unsafe { self.take_or_run(jobs) }) else { return };
+        let State { shares, crew, .. } = &mut *state;
         let (shares, threads) =
             (shares.chunks(self.threads), jobs.iter().map(|job| job.schedule.threads()).fold(1, usize::max));
         jobs.iter().zip(shares.clone()).for_each(|(job, shares)| job.schedule.deal(shares));
-        let work = |thread: usize| {
+        self.call(crew, threads, &|thread| {
             for (job, shares) in jobs.iter().zip(shares.clone()).filter(|(job, _)| thread < job.schedule.threads()) {
                 // SAFETY: the schedule hands out each unit once, which is what this function was promised is sound.
-                job.schedule
-                    .work(shares, thread, |units| unsafe { job.function.run(job.args, units.start, units.end) });
+                job.schedule.work(shares, thread, |units| unsafe { job.function.run(job.args, units, false) });
             }
+        });
+    }
+
+    /// Runs one job, whose arguments are `block`, with [copies] of `arrays`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`]. The job must only add to `arrays`, and reach them only through their own slots.
+    pub(super) unsafe fn run_on_copies(&self, job: Job, block: &[Slot], arrays: &[Summed]) {
+        // SAFETY: by this function's contract.
+        let Some(mut state) = (unsafe { self.take_or_run(&[job]) }) else { return };
+        let (State { shares, crew, copies }, Job { function, schedule, .. }) = (&mut *state, job);
+        copies.resize_with(self.threads, Mutex::default);
+        schedule.deal(shares);
+        self.call(crew, schedule.threads(), &|thread| {
+            let Some(mut own) = copies[..schedule.threads()].get(thread).and_then(|it| it.try_lock().ok()) else {
+                return;
+            };
+            let Some(args) = (if thread == 0 { Some(block.as_ptr()) } else { own.lend(block, arrays) }) else { return };
+            schedule.work(shares, thread, |units| {
+                own.note_use();
+                // SAFETY: as in `run`. The lock keeps other threads from the arrays that `args` has.
+                unsafe { function.run(args, units, true) };
+            });
+        });
+
+        let used: SmallVec<[_; 16]> = copies[1..].iter_mut().filter_map(|it| it.get_mut().ok()?.take_used()).collect();
+        let (pieces, cost) = copies::pieces(arrays);
+        let merging = Schedule::new(pieces, Some(cost * used.len() as u32), schedule.threads());
+        merging.deal(shares);
+        self.call(crew, merging.threads(), &|thread| {
+            // SAFETY: the loop is over, and the schedule hands out each piece once.
+            let merge = |pieces| used.iter().for_each(|block| unsafe { copies::merge(arrays, block, &pieces) });
+            if thread < merging.threads() {
+                merging.work(shares, thread, merge);
+            }
+        });
+    }
+
+    /// If another launch has the pool, the cores are busy anyway, and this runs `jobs` by itself. Waiting could also
+    /// take for ever, in a process that was forked during that launch.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn take_or_run(&self, jobs: &[Job]) -> Option<MutexGuard<'_, State>> {
+        let Ok(mut state) = self.state.try_lock() else {
+            // SAFETY: by this function's contract.
+            jobs.iter().for_each(|job| unsafe { job.function.run(job.args, 0..job.schedule.units(), true) });
+            return None;
         };
+        state.shares.resize_with(MAX_JOBS * self.threads, Share::default);
+        Some(state)
+    }
+
+    /// Calls `work(0)`, and lets up to so many `threads` help.
+    fn call(&self, crew: &mut Option<Crew>, threads: usize, work: &(dyn Fn(usize) + Sync)) {
         match &self.lender {
+            _ if threads == 1 => work(0),
             Some(Lender(run)) => {
-                run(threads, &work);
+                run(threads, work);
                 work(0);
             }
             None => {
                 crew.take_if(|crew| !crew.is_here());
-                crew.get_or_insert_with(|| Crew::start(self.threads, self.calls.clone())).run(threads, &work);
+                crew.get_or_insert_with(|| Crew::start(self.threads, self.calls.clone())).run(threads, work);
             }
         }
     }

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::operands::Arguments;
 use self::operands::Operands;
-pub(crate) use self::reach::{Reach, Touched};
+pub(crate) use self::reach::{Reach, Summed, Touched};
 pub(crate) use self::workspace::Workspace;
 use crate::dispatch::Trial;
 use crate::module::Instance;

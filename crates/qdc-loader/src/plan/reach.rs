@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use qdc_bundle::Footprint;
 use qdc_bundle::abi::Slot;
+use qdc_bundle::{Footprint, Scalar, Sum};
 use smallvec::{SmallVec, smallvec};
 
 use super::operands::Operands;
@@ -21,6 +21,24 @@ pub(crate) struct Touched {
     written: usize,
 }
 
+/// An array that a launch only adds to, as in [`Sum`].
+pub(crate) struct Summed {
+    pub(crate) memory: Range<Slot>,
+    pub(crate) slot: usize,
+    pub(crate) scalar: Scalar,
+    pub(crate) updates: u32,
+}
+
+impl Summed {
+    pub(crate) fn bytes(&self) -> u64 {
+        self.memory.end - self.memory.start
+    }
+
+    pub(crate) fn scalars(&self) -> u64 {
+        self.bytes() / self.scalar.bytes() as u64
+    }
+}
+
 impl<'a> Reach<'a> {
     #[inline]
     pub(super) fn new(operands: &'a Operands<'a>, footprint: Option<&'a Footprint>) -> Self {
@@ -28,11 +46,23 @@ impl<'a> Reach<'a> {
     }
 
     pub(crate) fn touched(self) -> Touched {
-        let Some(Footprint { read, written }) = self.footprint else {
+        let Some(Footprint { read, written, .. }) = self.footprint else {
             return Touched { ranges: smallvec![0..Slot::MAX; 1], written: 1 };
         };
         let ranges = written.iter().chain(read).map(|span| self.operands.range(span)).collect();
         Touched { ranges, written: written.len() }
+    }
+
+    /// There are none if any of them overlaps another array.
+    pub(crate) fn summed(self) -> Option<SmallVec<[Summed; 4]>> {
+        let sums = &self.footprint.filter(|footprint| !footprint.summed.is_empty())?.summed;
+        let Touched { ranges, .. } = self.touched();
+        let summed = |&Sum { span, slot, scalar, updates }: &Sum| {
+            let memory = ranges[span as usize].clone();
+            let is_apart = ranges.iter().zip(0..).all(|(other, at)| at == span || !overlap(other, &memory));
+            is_apart.then_some(Summed { memory, slot: slot as usize, scalar, updates })
+        };
+        sums.iter().map(summed).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::support::*;
 
 /// `add(x, n)` adds `n` to `x` on two threads, and then to a temporary array, which it returns.
 fn add() -> Entry {
-    unsafe extern "C" fn add(args: *const Slot, begin: u64, end: u64) {
+    unsafe extern "C" fn add(args: *const Slot, begin: u64, end: u64, _: u64) {
         // SAFETY: each unit has an element of its own.
         (begin..end).for_each(|unit| unsafe { *(*args.add(1) as *mut u64).add(unit as usize) += *args.add(2) });
     }

@@ -9,7 +9,7 @@ use crate::support::*;
 
 /// `shift(by: vec2, source: vec2[n, m], target: vec2[n, m])`, with one row to a unit.
 fn shift(cost: Option<u32>) -> Entry {
-    unsafe extern "C" fn run(args: *const Slot, begin: u64, end: u64) {
+    unsafe extern "C" fn run(args: *const Slot, begin: u64, end: u64, _: u64) {
         // SAFETY: the slots are those listed below, and the tests pass arrays of one shape.
         unsafe {
             let [_, columns, x, y, source, target] = *args.cast::<[Slot; 6]>();
@@ -89,7 +89,7 @@ fn unsuitable_arguments_are_refused_by_name() {
 
 #[test]
 fn results_come_from_scratch_memory() {
-    unsafe extern "C" fn store(args: *const Slot, _: u64, _: u64) {
+    unsafe extern "C" fn store(args: *const Slot, _: u64, _: u64, _: u64) {
         // SAFETY: the slots are a value and an aligned address in scratch memory.
         unsafe { *(*args.add(1) as *mut Slot) = *args };
     }

@@ -60,7 +60,7 @@ fn a_field_too_large_for_memory_is_an_error() {
 
 #[test]
 fn tasks_see_aligned_fields_of_their_own_module() {
-    unsafe extern "C" fn store_address(args: *const Slot, _: u64, _: u64) {
+    unsafe extern "C" fn store_address(args: *const Slot, _: u64, _: u64, _: u64) {
         // SAFETY: the slot is the address of a `u64` field.
         unsafe { *(*args as *mut u64) = *args };
     }

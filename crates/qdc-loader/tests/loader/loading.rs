@@ -6,7 +6,7 @@ use qdc_loader::{Arch, Module, Options};
 
 use crate::support::*;
 
-extern "C" fn nothing(_: *const Slot, _: u64, _: u64) {}
+extern "C" fn nothing(_: *const Slot, _: u64, _: u64, _: u64) {}
 
 fn one_task() -> Builder {
     let mut builder = Builder::new();

@@ -24,7 +24,7 @@ fn over_array_with(run: RunFn, options: Options) -> Entry {
     load(&builder.bytes(), &options.cpu_level(BASELINE)).unwrap().entry("each").unwrap()
 }
 
-unsafe extern "C" fn increment(args: *const Slot, begin: u64, end: u64) {
+unsafe extern "C" fn increment(args: *const Slot, begin: u64, end: u64, _: u64) {
     assert!(begin < end);
     // SAFETY: each unit has an element of its own.
     (begin..end).for_each(|unit| unsafe { *(*args.add(1) as *mut u64).add(unit as usize) += 1 });
@@ -58,7 +58,7 @@ fn several_threads_can_launch_at_once() {
 fn two_instances_run_at_once_each_with_its_own_pool() {
     static ALL_FOUR: Barrier = Barrier::new(4);
 
-    unsafe extern "C" fn meet(_: *const Slot, _: u64, _: u64) {
+    unsafe extern "C" fn meet(_: *const Slot, _: u64, _: u64, _: u64) {
         ALL_FOUR.wait();
     }
     let run = || drop(call(&over_array(meet, 2), &args![&mut [0u64; 2]]).unwrap());
@@ -71,10 +71,10 @@ fn two_instances_run_at_once_each_with_its_own_pool() {
 fn a_pool_that_is_lent_does_the_work_or_leaves_it() {
     static LENT: AtomicUsize = AtomicUsize::new(0);
 
-    unsafe extern "C" fn on_no_worker(args: *const Slot, begin: u64, end: u64) {
+    unsafe extern "C" fn on_no_worker(args: *const Slot, begin: u64, end: u64, _: u64) {
         assert!(!is_worker());
         // SAFETY: the block is the same.
-        unsafe { increment(args, begin, end) };
+        unsafe { increment(args, begin, end, 0) };
     }
     let eager = Options::new().threads(3).pool(|count, work| {
         LENT.fetch_max(count, Relaxed);
@@ -91,7 +91,7 @@ fn an_idle_worker_sleeps() {
     static BOTH: Barrier = Barrier::new(2);
     static WORKER: Mutex<String> = Mutex::new(String::new());
 
-    unsafe extern "C" fn sign(_: *const Slot, _: u64, _: u64) {
+    unsafe extern "C" fn sign(_: *const Slot, _: u64, _: u64, _: u64) {
         BOTH.wait();
         if is_worker() {
             // SAFETY: it has no preconditions.
@@ -120,13 +120,13 @@ fn every_worker_joins_in_and_has_a_large_stack() {
     fn use_stack() {
         hint::black_box(&mut [0u8; 6 << 20]);
     }
-    unsafe extern "C" fn meet(args: *const Slot, begin: u64, end: u64) {
+    unsafe extern "C" fn meet(args: *const Slot, begin: u64, end: u64, _: u64) {
         EVERYONE.wait();
         if is_worker() {
             use_stack();
         }
         // SAFETY: the block is the same.
-        unsafe { increment(args, begin, end) };
+        unsafe { increment(args, begin, end, 0) };
     }
     let (entry, mut counts) = (over_array(meet, THREADS), [0u64; THREADS]);
     for _ in 0..3 {
@@ -140,7 +140,7 @@ fn every_worker_joins_in_and_has_a_large_stack() {
 fn waiting_for_a_worker_leaves_the_callers_park_token_alone() {
     static BOTH: Barrier = Barrier::new(2);
 
-    unsafe extern "C" fn keep_the_caller_waiting(_: *const Slot, _: u64, _: u64) {
+    unsafe extern "C" fn keep_the_caller_waiting(_: *const Slot, _: u64, _: u64, _: u64) {
         BOTH.wait();
         if is_worker() {
             thread::sleep(Duration::from_millis(20));

@@ -20,7 +20,11 @@ fn span(param: u32) -> Span {
 fn add(from: u32, to: u32) -> Step {
     let (read, written) = (span(from), span(to));
     let args = vec![read.factors[0], read.address, written.address];
-    Step::Launch { task: 0, args, footprint: Some(Footprint { read: vec![read], written: vec![written] }) }
+    Step::Launch {
+        task: 0,
+        args,
+        footprint: Some(Footprint { read: vec![read], written: vec![written], summed: Vec::new() }),
+    }
 }
 
 /// Adds -1, which is the last parameter of `nested`, to a counter, and goes back while that is not zero.

@@ -45,7 +45,7 @@ fn fault(driver: &mut Driver, slots: &[Slot]) {
 
 /// The entries are `add(x, y, unused)`, `total(x)`, `add_to_counts(x)`, `spilled(n)`, `fault()` and `half_built()`.
 pub fn builder() -> Builder {
-    extern "C" fn nothing(_: *const Slot, _: u64, _: u64) {}
+    extern "C" fn nothing(_: *const Slot, _: u64, _: u64, _: u64) {}
     let int = || element(Scalar::I32, &[]);
     let (length, x) = (Operand::Extent { param: 0, axis: 0 }, Operand::Address { param: 0 });
     let (input, result) = (|| array("x", int(), 1, false), Operand::Scratch { offset: 4 });
