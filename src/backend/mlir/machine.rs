@@ -12,6 +12,7 @@ use inkwell::support::error_handling::install_fatal_error_handler;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use inkwell::values::{FunctionValue, InstructionOpcode};
 use object::{Object, ObjectSymbol};
+use qdc_bundle::VectorLevel;
 use qdc_bundle::abi::BLOCK_THREADS;
 
 use super::{Export, Output, Platform, complaints, long_blocks};
@@ -117,7 +118,13 @@ impl Machine {
         };
         set("no-builtins", "");
         match self.platform {
-            Platform::Cpu(cpu) => set("probe-stack", cpu.stack_probe().0),
+            Platform::Cpu(cpu) => {
+                set("probe-stack", cpu.stack_probe().0);
+                // Without one, LLVM leaves a spilled vector aligned to only 16 bytes, and so across cache lines.
+                if matches!(cpu.level, VectorLevel::Avx2 | VectorLevel::Avx512) {
+                    set("frame-pointer", "all");
+                }
+            }
             Platform::Nvidia(_) => {
                 function.set_call_conventions(PTX_KERNEL);
                 set("nvvm.maxntid", &threads.to_string());

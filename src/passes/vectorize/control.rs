@@ -1,10 +1,15 @@
 //! Branches and loops. Where all lanes agree they stay as they are; where lanes may part, masks take their place.
 
+use qdc_bundle::VectorLevel;
+
 use super::widen::Widen;
+use crate::analysis::{Definer, Shape};
 use crate::ir::{Builder, Inst, Op, Region, Scalar, ScalarOp, Type, Value, Values};
 
 /// An arm of at most this many pure ops is cheaper to run than to skip.
 const MAX_UNGUARDED: usize = 12;
+/// The parts of a condition may be shared, so taking it all apart could take for ever.
+const MAX_CONJUNCT_DEPTH: u32 = 3;
 
 impl<'a> Widen<'_, 'a> {
     pub(super) fn control(&mut self, inst: &'a Inst) -> Values {
@@ -67,14 +72,13 @@ impl<'a> Widen<'_, 'a> {
     fn divergent_loop(&mut self, inst: &'a Inst) -> Values {
         let (body, count) = (&inst.regions[0], inst.results.len());
         let initial = [self.flowing(&inst.operands, &body.params), self.all_lanes(&inst.operands)].concat();
-        let initial = [&[self.active_lanes()], &initial[..]].concat();
+        let active = self.active_lanes();
+        let initial = [&[self.carried_mask(active)], &initial[..]].concat();
 
         let state = self.b.open(&self.b.types_of(&initial));
-        let (mask, params, results) = (state[0], &state[1..=count], &state[count + 1..]);
+        let (mask, params, results) = (mask_of(self.b, state[0]), &state[1..=count], &state[count + 1..]);
         self.masked(mask, |this| this.splice(body, params));
-        let (again, next) = (self.lanes(body.yields[0]), &body.yields[1..]);
-        let remaining = self.b.scalar(ScalarOp::And, &[mask, again]);
-        let mut yields = vec![any(self.b, remaining), remaining];
+        let (mut yields, next) = (self.remaining(state[0], body.yields[0]).to_vec(), &body.yields[1..]);
         yields.extend(self.flowing(next, &body.params));
         for (next, &result) in self.all_lanes(next).into_iter().zip(results) {
             yields.push(self.b.select(mask, next, result));
@@ -83,12 +87,53 @@ impl<'a> Widen<'_, 'a> {
         self.b.do_while(&initial, body)[count + 1..].into()
     }
 
+    /// Without registers for masks, LLVM would pack and unpack one in each round. So a loop carries it as signs.
+    fn carried_mask(&mut self, mask: Value) -> Value {
+        if self.source.facts.level == VectorLevel::Avx512 { mask } else { as_signs(self.b, mask) }
+    }
+
+    /// Whether a loop goes round `again`, and the mask that it then carries.
+    fn remaining(&mut self, carried: Value, again: Value) -> [Value; 2] {
+        let mut tests = Vec::new();
+        conjuncts(&self.source.facts.definitions, again, MAX_CONJUNCT_DEPTH, &mut tests);
+        let (for_all, for_each): (Vec<_>, Vec<_>) = tests.iter().partition(|&&it| self.shape(it) == Shape::Uniform);
+        let none = self.b.number(self.b.ty(carried), 0);
+        let stays = self.all_lanes(&for_each);
+        let carried = stays.into_iter().rfold(carried, |carried, stays| self.b.select(stays, carried, none));
+        let remaining = mask_of(self.b, carried);
+        let is_any_left = any(self.b, remaining);
+        let again =
+            for_all.iter().fold(is_any_left, |all, it| self.b.scalar(ScalarOp::And, &[all, self.run.copies[it]]));
+        [again, carried]
+    }
+
     fn masked<T>(&mut self, mask: Value, emit: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.mask.replace(mask);
         let result = emit(self);
         self.mask = outer;
         result
     }
+}
+
+/// Collects tests that all hold just if `test` does.
+fn conjuncts(definer: &impl Definer, test: Value, depth: u32, found: &mut Vec<Value>) {
+    let parts = match definer.definition(test).filter(|_| depth > 0) {
+        Some((Op::Scalar(ScalarOp::And), &[first, second])) => [first, second],
+        Some((Op::Select, &[first, second, otherwise])) if otherwise == first => [first, second],
+        _ => return found.push(test),
+    };
+    parts.into_iter().for_each(|part| conjuncts(definer, part, depth - 1, found));
+}
+
+/// A vector that is negative in the lanes of `mask`, and otherwise zero.
+pub fn as_signs(b: &mut Builder, mask: Value) -> Value {
+    let [yes, no] = [-1, 0].map(|bits| b.number(Type::INDEX.with_lanes(b.ty(mask).lanes()), bits));
+    b.select(mask, yes, no)
+}
+
+/// The mask that [`as_signs`] was given. A mask is its own.
+pub fn mask_of(b: &mut Builder, value: Value) -> Value {
+    if b.ty(value).scalar() == Scalar::U1 { value } else { b.scalar_with(ScalarOp::Lt, value, 0) }
 }
 
 /// One bit for each lane of `mask`.

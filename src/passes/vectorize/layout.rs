@@ -2,7 +2,7 @@
 
 use qdc_bundle::VectorLevel;
 
-use super::source::Source;
+use super::source::{Pattern, Source};
 use crate::analysis::{Roots, Shape};
 use crate::ir::{Function, Inst, Op, Region, Value};
 use crate::passes::registers;
@@ -96,7 +96,8 @@ pub fn may_wait_for_another_lane(body: &Region, roots: &Roots) -> bool {
     body.any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
 }
 
-/// How many registers to give each value, so that independent chains of arithmetic hide each other's latency.
+/// How many registers to give each value, so that independent chains hide the latency of each other's arithmetic, and
+/// of their loads from rows that lie far apart.
 fn interleaving(source: &Source, level: VectorLevel) -> u8 {
     let body = source.body();
     let is_varying_float = |&value: &Value| source.ty(value).scalar().is_float() && !source.shapes.is_uniform(value);
@@ -105,20 +106,24 @@ fn interleaving(source: &Source, level: VectorLevel) -> u8 {
         Op::Accumulate(_) => is_varying_float(&inst.operands[1]) && size(body) <= MAX_INTERLEAVED_LOOP_OPS,
         _ => false,
     };
-    let is_busy = |inst: &Inst| {
-        let inner = &inst.regions[0];
-        size(inner) > MAX_INTERLEAVED_LOOP_OPS || inner.any(&mut |inst| source.is_lane_access(inst))
+    let is_innermost = |inst: &Inst| inst.op.is_loop() && !inst.regions[0].any(&mut |it| it.op.is_loop());
+    let mut is_irregular = |inst: &Inst| {
+        let is_dense =
+            || matches!(inst.op, Op::Load | Op::Store) && matches!(source.pattern(inst), Pattern::Dense { .. });
+        source.is_lane_access(inst) && !is_dense()
     };
-    let is_latency_bound = size(body) <= MAX_INTERLEAVED_BODY_OPS
-        && body.any(&mut |inst| is_chain(inst))
-        && !body.any(&mut |inst| inst.op.is_loop() && is_busy(inst));
-    if !is_latency_bound {
+    let mut is_busy = |inst: &Inst| {
+        is_innermost(inst) && size(&inst.regions[0]) > MAX_INTERLEAVED_LOOP_OPS
+            || inst.op.is_loop() && inst.regions[0].any(&mut is_irregular)
+    };
+    if size(body) > MAX_INTERLEAVED_BODY_OPS || !body.any(&mut |inst| is_chain(inst)) || body.any(&mut is_busy) {
         return 1;
     }
     let mut needed = TEMPORARY_REGISTERS + 1;
     body.walk(&mut |inst| {
-        if inst.op.is_loop() {
-            let live = inst.free_values().into_iter().chain(inst.regions[0].params.iter().copied());
+        if is_innermost(inst) {
+            let invariant = inst.free_values().into_iter().filter(|value| !inst.operands.contains(value));
+            let live = invariant.chain(inst.regions[0].params.iter().copied());
             let live =
                 live.filter(|&value| source.ty(value).is_number() && source.shapes.shape(value) == Shape::Varying);
             let registers: u32 = live.map(|value| source.ty(value).scalar().bits().div_ceil(32)).sum();

@@ -55,8 +55,8 @@ impl Gain {
     pub fn of(source: &Source, body: &Region, is_pooled: bool) -> Option<Self> {
         let gains = Gains::default();
         let model = Model::new(source, &gains);
-        let Work { alone, together, .. } = model.region(body, 1.0);
-        let speedup = alone.max(SUM_LATENCY) * model.lanes / together.max(SUM_LATENCY);
+        let Work { alone, together, .. } = model.region(body, 1.0).at_least(SUM_LATENCY);
+        let speedup = alone * model.lanes / together;
         let (fill, overhead) = if is_pooled { (1.0, QUEUEING) } else { (USUAL_FILL, SUM_ENDS) };
         (speedup >= MIN_SPEEDUP).then_some(Self { speedup: speedup * fill, overhead })
     }
@@ -73,6 +73,10 @@ struct Work {
 impl Work {
     fn new(alone: f64, together: f64) -> Self {
         Self { alone, summed: alone, together }
+    }
+
+    fn at_least(self, least: f64) -> Self {
+        Self { alone: self.alone.max(least), summed: self.summed.max(least), together: self.together.max(least) }
     }
 }
 
@@ -177,7 +181,11 @@ impl<'a> Model<'a> {
         };
         match inst.op {
             Op::If => choice + inner * often(0.5),
-            _ => (inner + Work::new(2.0, choice.together)) * often(self.source.facts.trips(inst)),
+            _ => {
+                let carries_float = inst.results.iter().any(|&it| self.source.ty(it).scalar().is_float());
+                let round = inner + Work::new(2.0, choice.together);
+                round.at_least(if carries_float { SUM_LATENCY } else { 0.0 }) * often(self.source.facts.trips(inst))
+            }
         }
     }
 

@@ -8,7 +8,7 @@
 
 use std::ptr;
 
-use super::control::ballot;
+use super::control::{as_signs, ballot, mask_of};
 use super::nest::{Guard, Nest};
 use super::space::{Stretch, first_lanes};
 use super::sums::Sum;
@@ -142,15 +142,14 @@ impl<'a> Widen<'_, 'a> {
             late.bind_totals(queue.parts, body);
             late.insts(nest.late[..nest.late.len() - 1].iter().copied());
             let passes = late.passes(&guard, totals);
-            let [yes, no] = [-1, 0].map(|bits| late.b.number(Type::INDEX.with_lanes(lanes), bits));
-            let (verdict, place) = (late.b.select(passes, yes, no), late.b.element(verdicts, &[], first));
+            let (verdict, place) = (as_signs(late.b, passes), late.b.element(verdicts, &[], first));
             late.b.store(place, &[verdict]);
         });
         let (rounds, none) = (queue.rounds(self.b), self.b.index(0));
         self.b.store(queue.length, &[none]);
         rounds.for_each_vector(self.b, lanes, |b, first, _| {
             let (verdict, rounds) = (read(b, verdicts, first[0], lanes), queue.read(b, first[0], lanes));
-            let passes = b.scalar_with(Lt, verdict, 0);
+            let passes = mask_of(b, verdict);
             let kept: Values = rounds.iter().map(|&all| b.value(Op::Compress, &[all, passes], b.ty(all))).collect();
             let bits = ballot(b, passes);
             let count = b.scalar(Popcount, &[bits]);
