@@ -114,12 +114,14 @@ impl Estimate {
     /// Whether lanes are the fastest way.
     pub fn favours_lanes(self) -> bool {
         let Work { alone, summed, together } = self.0;
-        alone >= MIN_SPEEDUP * together && summed >= together
+        alone.min(summed) >= MIN_SPEEDUP * together
     }
 
-    /// Whether lanes are fastest of all if they run a `rival` version of the loop.
-    pub fn favours(self, Self(rival): Self) -> bool {
-        rival.together < self.0.together && Self(Work { together: rival.together, ..self.0 }).favours_lanes()
+    /// Whether lanes are fastest of all if they run a `staged` version of the loop. That has few gathers, so its
+    /// estimate is as good as that of an inner sum.
+    pub fn favours(self, Self(staged): Self) -> bool {
+        let Work { alone, summed, together } = self.0;
+        alone >= MIN_SPEEDUP * staged.together && summed.min(together) > staged.together
     }
 }
 
