@@ -8,7 +8,8 @@ use crate::analysis::{Input, Root, Roots, inputs};
 use crate::ir::{BufferType, Effect, FuncId, Inst, Op, Value};
 use crate::passes::private_scatters;
 
-/// With more arrays than this, comparing a launch's with another's would cost more than waiting for it.
+/// With more arrays than this, comparing a launch's with another's would cost more than waiting for it. One that has
+/// scatters lists them all the same, as copies of those need to overlap nothing.
 const MAX_FOOTPRINT: usize = 16;
 
 impl Planner<'_> {
