@@ -6,12 +6,10 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use qdc_bundle::VectorLevel;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::Key;
 use super::{Fallible, tasks};
-use crate::analysis::hazards;
 use crate::ir::{Builder, Field, FieldId, FuncId, Function, FunctionKind, Module, Op, Region, Stop};
 use crate::passes::{Context, FloatMode, Stage};
 
@@ -67,10 +65,6 @@ impl Unit {
         };
         let mut cx = Context::new(self.floats);
         configure(&mut cx);
-        // The order of atomics depends on how many lanes there are, so it is the same only if every level has as few.
-        if self.is_deterministic && self.floats == FloatMode::Strict && !hazards(&self.task).is_empty() {
-            cx.level = VectorLevel::Sse2;
-        }
         stage.run(&mut module, &mut cx)?;
         Ok(module)
     }

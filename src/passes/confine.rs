@@ -16,7 +16,7 @@ use crate::ir::{Builder, Const, Function, FunctionKind, Inst, Op, Rewrite, Scala
 pub struct Confinement {
     /// Takes the task's parameters, and gives whether it must stay on one thread.
     test: Function,
-    is_certain: bool,
+    pub is_certain: bool,
 }
 
 impl Confinement {

@@ -117,3 +117,13 @@ def test_a_gpu_repeats_its_reductions(gpu, tmp_path):
 def test_perf_dispatch_takes_the_first_that_is_compatible(build):
     module = qdc.load(build(SOURCE.with_name("tuned.qd.py"), "--deterministic"))
     assert {module.which(np.zeros(n, "i4")) for n in (4, 5) for _ in range(20)} == {1}
+
+
+def test_remarks_tell_which_loops_lose_threads_and_lanes(tmp_path):
+    flags = ["--target", "cpu:native", "--remarks", "-o", tmp_path / "bundle.qdb"]
+    usual = compiler.run("build", SOURCE, *flags)
+    strict = compiler.run("build", SOURCE, *flags, "--deterministic", "--fp", "strict")
+    confined = re.findall(r"(?m)^(.*): runs on one thread:", strict)
+    assert confined and "one thread" not in usual
+    for loop in confined:
+        assert re.search(rf"{re.escape(loop)}: runs (on one lane|on 4 lanes|the threads)", strict)

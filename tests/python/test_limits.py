@@ -1,5 +1,6 @@
 """Source that asks for too much is refused with its line, in 2 GB of address space. `docs/limits.md` has the limits."""
 
+import re
 import resource
 import subprocess
 
@@ -84,3 +85,24 @@ def test_a_very_long_body_and_a_chain_between_many_loops_give_the_right_values(t
     expected += sum(after(range(count), expected[:1]) for count in range(1, 41))
     qdc.load(tmp_path / "long.qdb").k(x)
     np.testing.assert_array_equal(x, expected)
+
+
+def test_searches_of_neighbours_share_their_stack(tmp_path):
+    source = tmp_path / "species.qd.py"
+    source.write_text("""\
+import quadrants as qd
+
+@qd.kernel
+def search(start: qd.types.NDArray[qd.i32, 1], x: qd.types.NDArray[qd.math.vec3, 1], out: qd.types.NDArray[qd.f32, 2]):
+    for i in range(out.shape[0]):
+        for species in qd.static(range(6)):
+            total = 0.0
+            for cell in range(i + species, i + species + 27):
+                for j in range(start[cell], start[cell + 1]):
+                    if x[j].norm_sqr() < species + 1:
+                        total += 1 / x[j].norm()
+            out[i, species] = total
+""")
+    lanes = compiler.run("build", source, "--target", "cpu:native", "--emit", "lanes")
+    queued = sum(map(int, re.findall(r";(\d{4,})\] = local", lanes)))
+    assert lanes.count(" compress ") >= 6 and 0 < queued < 6 * 1024

@@ -1,4 +1,5 @@
-//! Chooses how many lanes a loop runs on. The choice affects speed, code size and stack use, but no result.
+//! Chooses how many lanes a loop runs on. The choice affects speed, code size and stack use, and no result but how a
+//! sum of floats is grouped, where the mode allows that.
 
 use qdc_bundle::VectorLevel;
 

@@ -30,7 +30,7 @@ impl Widen<'_, '_> {
                 let first = self.first_element(pointer);
                 self.emit_load(first, ty, width, self.mask)[component..][..count].into()
             }
-            // Only its gathers take a mask. Elsewhere an idle lane loads from index zero, which exists if any other does.
+            // Only AVX-512 can mask a gather. Elsewhere an idle lane loads from index zero, which exists if any does.
             Pattern::Scattered if self.source.facts.level != VectorLevel::Avx512 => {
                 let pointers = self.pointers(pointer, self.mask);
                 self.emit_load(pointers, ty, count, None)

@@ -3,8 +3,8 @@
 //! Each task becomes the funcs of the launch ABI. Its `run` takes a range of units after the task's own parameters;
 //! a parallel task also gets a `count`. Hosts call these as the loader does, so the interpreter can run the result.
 //!
-//! Invariant: an inactive lane has no effect. It touches no memory, and what it computes is dropped with `select`,
-//! never by arithmetic. Code runs only while some lane is active, so uniform accesses need no mask.
+//! Invariant: an inactive lane has no effect. It stores nothing, loads only what is sure to exist, and what it computes is
+//! dropped with `select`, never by arithmetic. A uniform access runs only while some lane is active, so it needs no mask.
 
 mod atomics;
 mod blocks;
@@ -24,6 +24,7 @@ mod strategy;
 mod sums;
 mod widen;
 
+use qdc_bundle::VectorLevel;
 use rustc_hash::FxHashMap;
 
 pub use self::remarks::Remark;
@@ -34,7 +35,7 @@ use super::blocks::Cooperative;
 use super::confine::Confinement;
 use super::counting::{COUNT, RUN_PARAMS};
 use super::{Context, FloatMode, registers};
-use crate::analysis::{Scatters, scatters};
+use crate::analysis::{Scatters, hazards, scatters};
 use crate::ir::{Builder, FuncId, Function, FunctionKind, Inst, Module, Op, Rewrite, ScalarOp};
 
 pub fn count_name(task: &str) -> String {
@@ -45,13 +46,14 @@ fn run_name(task: &str) -> String {
     format!("{task}.run")
 }
 
-/// The arrays of which the loader may give each thread of a task a copy.
+/// The arrays of which the loader may give each thread of a task a copy. The planner asks before `expand-for-cpu`, which
+/// adds no access to an array, and so gets the same answer as the vectoriser.
 pub fn private_scatters(module: &Module, task: FuncId, floats: FloatMode) -> Scatters {
     scatters(&module.functions[task], floats == FloatMode::Fast && !module.is_deterministic)
 }
 
 pub fn run(module: &mut Module, cx: &mut Context) {
-    let mut counts = FxHashMap::default();
+    let (mut counts, level) = (FxHashMap::default(), cx.level);
     for id in module.functions.keys() {
         let scatters = private_scatters(module, id, cx.floats);
         let task = &mut module.functions[id];
@@ -64,12 +66,21 @@ pub fn run(module: &mut Module, cx: &mut Context) {
             continue;
         }
         let confinement = module.is_deterministic.then(|| Confinement::of(task)).flatten();
+        // The order of atomics depends on how many lanes there are, so it is the same only if every level has as few.
+        if module.is_deterministic && cx.floats == FloatMode::Strict && !hazards(task).is_empty() {
+            cx.level = VectorLevel::Sse2;
+        }
         let mut count;
         (count, *task) = match Cooperative::of(task) {
             Some(source) => blocks::run(&source, cx),
             None => independent(task, scatters, cx),
         };
-        confinement.into_iter().for_each(|confinement| confinement.apply(&mut count, task));
+        cx.level = level;
+        if let Some(confinement) = confinement {
+            let remarks = cx.remarks.as_mut().and_then(|all| all.last_mut());
+            remarks.into_iter().for_each(|remarks| remarks::confined(remarks, confinement.is_certain));
+            confinement.apply(&mut count, task);
+        }
         counts.insert(id, module.functions.push(count));
     }
     let hosts = module.functions.values_mut().filter(|function| function.kind.is_host());

@@ -73,8 +73,9 @@ fn handing_on<'p, 'a>(path: &'p [&'a Inst]) -> Option<&'p [&'a Inst]> {
         };
         let hands_on = |region: &Region| {
             let is_home = region.insts.iter().any(|it| ptr::eq(it, inner));
-            // A branch on the way has been looked into already.
-            region.insts.iter().all(|it| ptr::eq(it, inner) && it.op == Op::If || is_apart(it))
+            // The arms of a branch on the way have been looked into already.
+            let is_on_the_way = |it: &Inst| ptr::eq(it, inner) && it.op == Op::If && !totals.contains(&it.operands[0]);
+            region.insts.iter().all(|it| is_on_the_way(it) || is_apart(it))
                 && region.yields[..] == *if is_home { &inner.results } else { totals }
         };
         let carries = match outer.op {

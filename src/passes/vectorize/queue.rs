@@ -14,7 +14,7 @@ use super::space::{Stretch, first_lanes};
 use super::sums::Sum;
 use super::widen::Widen;
 use crate::ir::ScalarOp::{Add, And, Lt, Max, Min, Ne, Not, Popcount, Sub};
-use crate::ir::{Builder, Inst, Op, Region, Type, Value, Values};
+use crate::ir::{Builder, Inst, Op, Region, Scalar, Type, Value, Values};
 use crate::passes::counting::COUNT;
 
 /// The rounds that are queued at a time. Most ranges have no more, so that the loop which queues them is predictable.
@@ -23,10 +23,28 @@ const CAPACITY: i32 = 1024;
 /// A whole step is written even to a queue that is full.
 const ROOM: u32 = CAPACITY as u32 + STEP as u32;
 
-/// The locals of one nest.
+/// The locals that queues are kept in. One nest runs at a time, so all those of a task share them.
+#[derive(Default)]
+pub struct Columns(Vec<Value>);
+
+impl Columns {
+    /// A different one for each of `scalars`.
+    fn lend(&mut self, b: &mut Builder, scalars: impl IntoIterator<Item = Scalar>) -> Values {
+        let mut lent = Values::new();
+        for scalar in scalars {
+            let free = self.0.iter().copied().find(|&it| b.ty(it).scalar() == scalar && !lent.contains(&it));
+            lent.push(free.unwrap_or_else(|| *self.0.push_mut(b.hoisted(|b| b.local(scalar, ROOM)))));
+        }
+        lent
+    }
+}
+
+/// That of one nest.
 struct Queue<'s> {
     /// One for each value that is queued.
     columns: Values,
+    /// Whether each round passes the sum's guard.
+    verdicts: Value,
     /// Points to how many rounds there are.
     length: Value,
     /// Point to the lanes' own parts of the totals.
@@ -62,9 +80,10 @@ fn read(b: &mut Builder, column: Value, first: Value, lanes: u8) -> Value {
 
 impl<'a> Widen<'_, 'a> {
     pub(super) fn pool(&mut self, sum: &'a Sum<'a>, nest: &'a Nest<'a>, parts: &[Value]) {
-        let columns = nest.queued.iter().map(|&value| self.b.local(self.source.ty(value).scalar(), ROOM)).collect();
-        let zero = self.b.index(0);
-        let queue = Queue { columns, length: self.b.cell(zero), parts };
+        let scalars = nest.queued.iter().map(|&value| self.source.ty(value)).chain([Type::INDEX]).map(Type::scalar);
+        let (mut columns, zero) = (self.run.columns.lend(self.b, scalars), self.b.index(0));
+        let verdicts = columns.pop().expect("one was lent for them");
+        let queue = Queue { columns, verdicts, length: self.b.cell(zero), parts };
         self.go_down(&nest.path, &mut |this| this.fill(sum, nest, &queue));
 
         let length = self.b.load(queue.length, 1)[0];
@@ -137,18 +156,17 @@ impl<'a> Widen<'_, 'a> {
         let (body, totals, lanes) = (sum.body(), &sum.body().params[1..], sum.lanes());
         let Some(guard) = Guard::of(body, totals) else { return };
         // In one loop, each vector's loads would wait to learn where the one before it stores.
-        let verdicts = self.b.local(Type::INDEX.scalar(), ROOM);
         self.for_queued(sum, nest, queue, |late, first| {
             late.bind_totals(queue.parts, body);
             late.insts(nest.late[..nest.late.len() - 1].iter().copied());
             let passes = late.passes(&guard, totals);
-            let (verdict, place) = (as_signs(late.b, passes), late.b.element(verdicts, &[], first));
+            let (verdict, place) = (as_signs(late.b, passes), late.b.element(queue.verdicts, &[], first));
             late.b.store(place, &[verdict]);
         });
         let (rounds, none) = (queue.rounds(self.b), self.b.index(0));
         self.b.store(queue.length, &[none]);
         rounds.for_each_vector(self.b, lanes, |b, first, _| {
-            let (verdict, rounds) = (read(b, verdicts, first[0], lanes), queue.read(b, first[0], lanes));
+            let (verdict, rounds) = (read(b, queue.verdicts, first[0], lanes), queue.read(b, first[0], lanes));
             let passes = mask_of(b, verdict);
             let kept: Values = rounds.iter().map(|&all| b.value(Op::Compress, &[all, passes], b.ty(all))).collect();
             let bits = ballot(b, passes);

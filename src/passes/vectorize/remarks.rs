@@ -25,6 +25,13 @@ pub fn cooperative(parallel: &Inst, lanes: u8) -> Remark {
     Remark { parallel: parallel.loc, detail: None, text }
 }
 
+/// Adds to the `remarks` about a loop that a deterministic build keeps on one thread.
+pub fn confined(remarks: &mut Vec<Remark>, is_certain: bool) {
+    let when = if is_certain { "" } else { " if its arrays overlap" };
+    let text = format!("runs on one thread{when}: the order of its iterations could show");
+    remarks.push(Remark { parallel: remarks[0].parallel, detail: None, text });
+}
+
 pub fn independent(strategy: &Strategy) -> Vec<Remark> {
     let Strategy { source, staged, layout, sums, .. } = strategy;
     let mut notes = Notes { parallel: source.facts.parallel.loc, remarks: Vec::new() };

@@ -17,7 +17,7 @@ use crate::ir::{Builder, Function, FunctionKind, Value, Values};
 use crate::passes::Context;
 use crate::passes::counting::preamble;
 
-/// Its sources are versions of one task, whose values have the same ids in each.
+/// Its sources are versions of one task, whose values keep their ids in each. New values may have any other.
 pub struct Strategy<'a> {
     pub source: Source<'a>,
     /// For a single lane.
@@ -61,10 +61,11 @@ impl<'a> Strategy<'a> {
             let Some((staged, is_possible)) = &self.staged else {
                 return self.loops(b, &mut run, stretch, &self.source, self.layout, Some(&self.sums));
             };
-            let is_possible = run.copies[is_possible];
+            let (is_possible, ahead) = (run.copies[is_possible], run.copies.clone());
             let whole_vectors = Layout { main: Some(self.layout.unit), rest: Some(1), ..self.layout };
             let arms = [(staged, whole_vectors, None), (&self.source, self.layout, Some(&self.sums))];
             let [then, otherwise] = arms.map(|(source, layout, sums)| {
+                run.copies.clone_from(&ahead);
                 b.region(&[], |b, _| {
                     self.loops(b, &mut run, stretch.clone(), source, layout, sums);
                     Values::new()

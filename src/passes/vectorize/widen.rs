@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::atomics::Batch;
+use super::queue::Columns;
 use super::source::Source;
 use super::sums::Sums;
 use crate::analysis::Shape;
@@ -17,6 +18,7 @@ use crate::passes::totals::Totals;
 pub struct Run {
     pub copies: FxHashMap<Value, Value>,
     pub totals: Totals,
+    pub columns: Columns,
     /// Its parameters in the launch ABI.
     pub range: [Value; 2],
     pub is_alone: Value,
@@ -25,7 +27,7 @@ pub struct Run {
 impl Run {
     pub fn start(b: &mut Builder, copies: FxHashMap<Value, Value>) -> Self {
         let [begin, end, is_alone] = RUN_PARAMS.map(|ty| b.fresh(ty));
-        Self { copies, totals: Totals::default(), range: [begin, end], is_alone }
+        Self { copies, totals: Totals::default(), columns: Columns::default(), range: [begin, end], is_alone }
     }
 
     pub fn finish(self, mut b: Builder, name: String) -> Function {

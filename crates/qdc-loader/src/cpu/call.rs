@@ -3,13 +3,14 @@
 //! Invariant: a launch that is put off is independent of every launch made since.
 
 use std::ptr;
+use std::time::Instant;
 
 use qdc_bundle::abi::{self, Slot};
 use smallvec::SmallVec;
 
 use super::pool::{Engagement, Job, MAX_JOBS};
 use super::schedule::{self, Schedule};
-use super::{Cpu, Task, copies};
+use super::{Cpu, Task, payoff};
 use crate::memory::address_of;
 use crate::module::Instance;
 use crate::plan::{self, Arguments, Machine, Reach, Touched, Workspace};
@@ -65,15 +66,22 @@ impl Call<'_> {
     ///
     /// As for [`Machine::launch`].
     #[inline(never)]
-    unsafe fn share(&mut self, job: Job, block: &[Slot], reach: Reach) {
+    unsafe fn share(&mut self, task: usize, job: Job, block: &[Slot], reach: Reach) {
         let iterations = job.schedule.units().saturating_mul(abi::unit(self.cpu.level).into());
-        let Some(arrays) = reach.summed().filter(|arrays| copies::pay(arrays, iterations, job.schedule.threads()))
+        let Some(arrays) =
+            reach.summed().filter(|arrays| payoff::is_likely(arrays, iterations, job.schedule.threads()))
         else {
             return self.put_off(job, block, reach);
         };
         self.engagement.get_or_insert_with(|| self.cpu.pool.engage());
         // SAFETY: by this function's contract. The arrays overlap no others, and whatever is waiting is independent.
-        unsafe { self.cpu.pool.run_on_copies(job, block, &arrays) };
+        let with_copies = || unsafe { self.cpu.pool.run_on_copies(job, block, &arrays) };
+        self.cpu.records[task].launch(with_copies, || {
+            let start = Instant::now();
+            // SAFETY: likewise.
+            unsafe { self.cpu.pool.run(&[job]) };
+            start.elapsed()
+        });
     }
 
     fn put_off(&mut self, job: Job, block: &[Slot], reach: Reach) {
@@ -128,7 +136,7 @@ impl Machine for Call<'_> {
             let schedule = (units > 1).then(|| Schedule::new(units, cost, self.cpu.threads()));
             if let Some(schedule) = schedule.filter(|schedule| schedule.threads() > 1) {
                 // SAFETY: by this function's contract.
-                unsafe { self.share(Job { function, args, schedule }, block, reach) };
+                unsafe { self.share(task, Job { function, args, schedule }, block, reach) };
                 return Ok(());
             }
         }

@@ -14,23 +14,10 @@ use smallvec::SmallVec;
 use crate::memory::address_of;
 use crate::plan::Summed;
 
-/// An atomic takes longer than merging this many scalars does, even from memory.
-const MERGES_PER_UPDATE: u64 = 4;
-/// For all the threads of one launch.
-const MAX_BYTES: u64 = 256 << 20;
 /// Copies are merged in pieces of about this size.
 const PIECE_BYTES: u64 = 4096;
 /// Scalars that no thread has updated are skipped in runs of this many, which leaves their cache lines shared.
 const RUN: usize = 32;
-
-/// Whether copies of `arrays` for so many `threads` cost less than the atomics that they save.
-pub(super) fn pay(arrays: &[Summed], iterations: u64, threads: usize) -> bool {
-    let total = |of: fn(&Summed) -> u64| arrays.iter().map(of).fold(0, u64::saturating_add);
-    let for_others = |amount: u64| amount.saturating_mul(threads as u64 - 1);
-    let updates = total(|array| array.updates.into()).saturating_mul(iterations);
-    for_others(total(Summed::bytes)) <= MAX_BYTES
-        && for_others(total(Summed::scalars)) <= updates.saturating_mul(MERGES_PER_UPDATE)
-}
 
 /// How many pieces the merging of `arrays` has, and about how many instructions one takes for each copy.
 pub(super) fn pieces(arrays: &[Summed]) -> (u64, u32) {

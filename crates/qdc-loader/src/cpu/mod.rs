@@ -9,6 +9,7 @@ mod fork;
 mod function;
 mod link;
 mod pages;
+mod payoff;
 mod perf;
 mod pool;
 mod schedule;
@@ -28,6 +29,8 @@ pub(crate) use pool::{Lender, MAX_THREADS};
 pub(crate) struct Cpu {
     level: VectorLevel,
     tasks: Vec<Task>,
+    /// One for each task.
+    records: Vec<payoff::Record>,
     pool: Pool,
     /// Holds the code that `tasks` point into, unless the program was linked with it.
     _image: Option<Image>,
@@ -67,7 +70,8 @@ impl Cpu {
             |(at, task)| if gpu_only.contains(&at) { Ok(Task::ForGpus) } else { Task::find(task, level, &functions) };
         let tasks = bundle.index().tasks.iter().enumerate().map(find);
         let tasks = tasks.collect::<Result<_, _>>().map_err(Error::InvalidPayload)?;
-        Ok(Self { level, tasks, pool, _image: image })
+        let records = bundle.index().tasks.iter().map(|_| payoff::Record::default()).collect();
+        Ok(Self { level, tasks, records, pool, _image: image })
     }
 
     pub(crate) fn level(&self) -> VectorLevel {

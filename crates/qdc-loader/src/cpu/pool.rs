@@ -6,6 +6,7 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use qdc_bundle::abi::Slot;
 use smallvec::SmallVec;
@@ -104,14 +105,15 @@ impl Pool {
         });
     }
 
-    /// Runs one job, whose arguments are `block`, with [copies] of `arrays`.
+    /// Runs one job, whose arguments are `block`, with [copies] of `arrays`. Gives the time of that, and of merging.
     ///
     /// # Safety
     ///
     /// As for [`Self::run`]. The job must only add to `arrays`, and reach them only through their own slots.
-    pub(super) unsafe fn run_on_copies(&self, job: Job, block: &[Slot], arrays: &[Summed]) {
+    pub(super) unsafe fn run_on_copies(&self, job: Job, block: &[Slot], arrays: &[Summed]) -> [Duration; 2] {
+        let start = Instant::now();
         // SAFETY: by this function's contract.
-        let Some(mut state) = (unsafe { self.take_or_run(&[job]) }) else { return };
+        let Some(mut state) = (unsafe { self.take_or_run(&[job]) }) else { return [start.elapsed(), Duration::ZERO] };
         let (State { shares, crew, copies }, Job { function, schedule, .. }) = (&mut *state, job);
         copies.resize_with(self.threads, Mutex::default);
         schedule.deal(shares);
@@ -127,6 +129,7 @@ impl Pool {
             });
         });
 
+        let adding = start.elapsed();
         let used: SmallVec<[_; 16]> = copies[1..].iter_mut().filter_map(|it| it.get_mut().ok()?.take_used()).collect();
         let (pieces, cost) = copies::pieces(arrays);
         let merging = Schedule::new(pieces, Some(cost * used.len() as u32), schedule.threads());
@@ -138,6 +141,7 @@ impl Pool {
                 merging.work(shares, thread, merge);
             }
         });
+        [adding, start.elapsed() - adding]
     }
 
     /// If another launch has the pool, the cores are busy anyway, and this runs `jobs` by itself. Waiting could also
