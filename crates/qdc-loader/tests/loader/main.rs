@@ -5,6 +5,7 @@
 mod allocations;
 mod bound;
 mod calls;
+mod copies;
 mod fields;
 #[cfg(all(target_arch = "x86_64", target_env = "gnu", feature = "cuda", feature = "amdgpu"))]
 mod gpu;
