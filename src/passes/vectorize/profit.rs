@@ -13,8 +13,6 @@ use crate::analysis::{ATOMIC_COST, Shape};
 use crate::ir::{Effect, Inst, Op, Region, ScalarOp, Value};
 use crate::passes::registers;
 
-/// The estimate leaves out spills and cache misses. Measured loops break even at about this.
-const MIN_SPEEDUP: f64 = 2.0;
 /// A branch or a loop on which lanes differ runs this much more often for a vector than for its average lane.
 const PARTING: f64 = 1.3;
 /// Lanes that have stayed together through some tests mostly pass the next one together too.
@@ -58,7 +56,7 @@ impl Gain {
         let Work { alone, together, .. } = model.region(body, 1.0).at_least(SUM_LATENCY);
         let speedup = alone * model.lanes / together;
         let (fill, overhead) = if is_pooled { (1.0, QUEUEING) } else { (USUAL_FILL, SUM_ENDS) };
-        (speedup >= MIN_SPEEDUP).then_some(Self { speedup: speedup * fill, overhead })
+        (speedup >= model.min_speedup()).then_some(Self { speedup: speedup * fill, overhead })
     }
 }
 
@@ -102,26 +100,30 @@ impl Mul<[f64; 2]> for Work {
 
 /// The work of as many iterations of a parallel loop as one vector takes.
 #[derive(Clone, Copy)]
-pub struct Estimate(Work);
+pub struct Estimate {
+    work: Work,
+    min_speedup: f64,
+}
 
 impl Estimate {
     pub fn of(source: &Source, gains: &Gains) -> Self {
         let model = Model::new(source, gains);
         let active = source.row_length().map_or(model.lanes, |length| model.lanes.min(length as f64));
-        Self((model.region(source.body(), 1.0) + Work::new(1.0, 1.0)) * [active, 1.0])
+        let work = (model.region(source.body(), 1.0) + Work::new(1.0, 1.0)) * [active, 1.0];
+        Self { work, min_speedup: model.min_speedup() }
     }
 
     /// Whether lanes are the fastest way.
     pub fn favours_lanes(self) -> bool {
-        let Work { alone, summed, together } = self.0;
-        alone.min(summed) >= MIN_SPEEDUP * together
+        let Work { alone, summed, together } = self.work;
+        alone.min(summed) >= self.min_speedup * together
     }
 
     /// Whether lanes are fastest of all if they run a `staged` version of the loop. That has few gathers, so its
     /// estimate is as good as that of an inner sum.
-    pub fn favours(self, Self(staged): Self) -> bool {
-        let Work { alone, summed, together } = self.0;
-        alone >= MIN_SPEEDUP * staged.together && summed.min(together) > staged.together
+    pub fn favours(self, Self { work: staged, .. }: Self) -> bool {
+        let Work { alone, summed, together } = self.work;
+        alone >= self.min_speedup * staged.together && summed.min(together) > staged.together
     }
 }
 
@@ -134,6 +136,11 @@ struct Model<'a> {
 impl<'a> Model<'a> {
     fn new(source: &'a Source<'a>, gains: &'a Gains) -> Self {
         Self { source, gains, lanes: registers::lanes(source.facts.level).into() }
+    }
+
+    /// The estimate leaves out spills and cache misses. Measured loops break even at about this.
+    fn min_speedup(&self) -> f64 {
+        if self.lanes < 8.0 { 1.5 } else { 2.0 }
     }
 
     /// `spread` is how many times more often a vector comes here than one lane does.
