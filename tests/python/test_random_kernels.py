@@ -145,3 +145,29 @@ def test_probing_a_large_frame_overwrites_no_argument(tmp_path):
     program = program._replace(source=random_smooth_kernels.PRELUDE + LATE_LARGE_FRAME, floats="fast")
     with Comparer(tmp_path) as comparer:
         assert "finite differences" in random_smooth_kernels.judge(comparer.compare(program, devices=fuzz.LEVELS))
+
+
+# LLVM finds that the lanes of one `max` are alike only after it has expanded the others.
+LATE_SCALAR_MAX = """
+import quadrants as qd
+@qd.kernel
+def main(a: qd.types.NDArray[qd.f64, 2], n: qd.i32) -> qd.i32:
+    total = 1
+    for j, i in qd.ndrange(4, 4):
+        x = qd.f64(1)
+        v = qd.Vector([x, x])
+        if n > 2:
+            for _ in range(j, j + qd.i32(qd.min(qd.max(v[i % 2], -100), 100)) % 4):
+                x += 1
+        else:
+            v = qd.Vector([a[i, 0], 1])
+        total *= 1 + qd.i32(qd.min(qd.max(x, -100), 100)) + qd.i32(qd.min(qd.max(v.sum(), -100), 100))
+    return total
+"""
+
+
+def test_max_never_becomes_a_call(tmp_path, monkeypatch):
+    monkeypatch.setenv("QDC_ALWAYS_VECTORIZE", "1")
+    with Comparer(tmp_path) as comparer:
+        program = Program(LATE_SCALAR_MAX, {"a": np.arange(4.0).reshape(4, 1), "n": 3}, "fast", 0.0)
+        assert comparer.compare(program, devices=fuzz.LEVELS) == [np.int64(5**16).astype("i4")]

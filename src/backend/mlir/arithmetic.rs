@@ -18,10 +18,17 @@ impl<'c> Emitter<'c> {
             Not => return self.scalar(Xor, ty, &[x, self.number(ty, -1)]),
             Div | Rem if !scalar.is_float() => return self.divide(op, ty, x, operands[1]),
             RsqrtEstimate => return self.rsqrt_estimate(ty, x),
-            // On aarch64, `minnum` does not ignore a signalling NaN. On x86-64 it does, and is the cheaper of the two.
+            // On aarch64, `minnum` does not ignore a signalling NaN.
             Min | Max if scalar.is_float() && self.platform.level() == Some(VectorLevel::Neon) => {
                 let name = if op == Min { "llvm.minimumnum" } else { "llvm.maximumnum" };
                 return self.intrinsic(name, operands, self.ty(ty));
+            }
+            // On x86-64, LLVM calls `fmin` for any `minnum` that it makes scalar late.
+            Min | Max if scalar.is_float() && !self.platform.is_gpu() => {
+                let y = operands[1];
+                let x_wins = self.scalar(Lt, ty, &if op == Min { [x, y] } else { [y, x] });
+                let winner = self.like("arith.select", &[x_wins, x, y]);
+                return self.like("arith.select", &[self.scalar(Ne, ty, &[y, y]), x, winner]);
             }
             // These are the numbers of `arith`'s predicates. For floats, only `ne` is unordered.
             Eq => return self.compare(ty, [0, 0, 1], operands),
