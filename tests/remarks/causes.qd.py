@@ -43,3 +43,9 @@ def blocks(x: Reals):
         shared[i % 32] = x[i]
         qd.simt.block.sync()
         x[i] = shared[31 - i % 32]
+
+
+@qd.kernel
+def shared_vertices(vertex: Integers, x: Reals):
+    for i in vertex:
+        x[vertex[i]] = wave(x[vertex[i]])

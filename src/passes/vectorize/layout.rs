@@ -1,5 +1,7 @@
 //! Chooses how many lanes a loop runs on. The choice affects speed, code size and stack use, and no result but how a
-//! sum of floats is grouped, where the mode allows that.
+//! sum of floats is grouped, where the mode allows that, and who wins a race.
+
+use std::collections::BTreeSet;
 
 use qdc_bundle::VectorLevel;
 
@@ -36,11 +38,12 @@ pub enum Obstacle {
     Stops,
     Lock,
     Locals,
+    Race,
     Slower,
 }
 
 impl Layout {
-    pub fn choose(source: &Source, is_faster: bool) -> Self {
+    pub fn choose(source: &Source, is_faster: bool, is_forced: bool) -> Self {
         let (level, body) = (source.facts.level, source.body());
         let unit = registers::lanes(level);
         let main = unit * interleaving(source, level);
@@ -48,7 +51,8 @@ impl Layout {
             (body.has_stops(), Obstacle::Stops),
             (may_wait_for_another_lane(body, &source.facts.roots), Obstacle::Lock),
             (local_bytes(source.facts.task) * u64::from(main) > MAX_LOCAL_BYTES, Obstacle::Locals),
-            (!is_faster, Obstacle::Slower),
+            (!is_forced && may_lose_updates(source), Obstacle::Race),
+            (!is_forced && !is_faster, Obstacle::Slower),
         ];
         let obstacle = obstacles.into_iter().find_map(|(holds, obstacle)| holds.then_some(obstacle));
         let (main, rest) = match level {
@@ -95,6 +99,20 @@ fn local_bytes(task: &Function) -> u64 {
 pub fn may_wait_for_another_lane(body: &Region, roots: &Roots) -> bool {
     let mut is_observed = |inst: &Inst| roots.observes(inst) || matches!(inst.op, Op::Fence(_));
     body.any(&mut |inst| inst.op == Op::Loop && inst.regions[0].any(&mut is_observed))
+}
+
+/// Whether it loads from an array, and stores to it where two lanes might meet, as triangles do at a vertex. That would
+/// be a race, but one that threads seldom lose and lanes always would.
+fn may_lose_updates(source: &Source) -> bool {
+    let (roots, mut loaded) = (&source.facts.roots, BTreeSet::new());
+    source.body().walk(&mut |inst| loaded.extend((inst.op == Op::Load).then(|| roots.accessed(inst))));
+    let keeps_lanes_apart = |&index: &Value| matches!(source.shapes.shape(index), Shape::Strided(_));
+    source.body().any(&mut |inst| {
+        inst.op == Op::Store
+            && source.pattern(inst) == Pattern::Scattered
+            && !source.element(inst.operands[0]).iter().any(keeps_lanes_apart)
+            && loaded.contains(&roots.accessed(inst))
+    })
 }
 
 /// How many registers to give each value, so that independent chains hide the latency of each other's arithmetic, and

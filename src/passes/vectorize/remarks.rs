@@ -67,6 +67,7 @@ fn reason(obstacle: Obstacle) -> &'static str {
         Obstacle::Stops => "a debugger must be able to stop in it",
         Obstacle::Lock => "it may wait for another iteration",
         Obstacle::Locals => "its local arrays are too large",
+        Obstacle::Race => "two lanes might load and store one element, and lose an update",
         Obstacle::Slower => "more would be slower",
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Strategy<'a> {
     ) -> Self {
         let (source, sums) = (on_lanes.outer(), Sums::of(in_order));
         let estimate = Estimate::of(&source, &sums.gains());
-        let layout = Layout::choose(&source, estimate.favours_lanes() || cx.always_vectorizes);
+        let layout = Layout::choose(&source, estimate.favours_lanes(), cx.always_vectorizes);
         let is_better = |(staged, _): &(Source, Value)| {
             let pays = estimate.favours(Estimate::of(staged, &sums.gains()));
             matches!(layout.obstacle, None | Some(Obstacle::Slower)) && (pays || cx.always_vectorizes)
