@@ -157,11 +157,12 @@ impl<'a> Model<'a> {
             }
             Op::Const(_) | Op::Local => Work::default(),
             Op::Accumulate(_) => Work::new(1.0, 1.0),
-            op if op.is_atomic() => {
+            op if op.is_atomic() && self.source.combines(inst) => {
                 let own = if self.source.is_scatter(inst) { PLAIN_UPDATE } else { ATOMIC_COST.into() };
-                let own = own * inst.moved() as f64;
-                Work::new(own, if self.source.combines(inst) { own + self.lanes } else { own * self.lanes })
+                Work::new(own, own) * [inst.moved() as f64; 2] + Work::new(0.0, self.lanes)
             }
+            // What it costs to be atomic is the same either way, and would only hide the gain of the rest.
+            op if op.is_atomic() => Work::new(PLAIN_UPDATE, PLAIN_UPDATE * self.lanes) * [inst.moved() as f64; 2],
             op if matches!(op.effect(), Effect::Reads | Effect::Writes) => {
                 Work::new(inst.moved() as f64, self.access(inst, spread > 1.0))
             }
