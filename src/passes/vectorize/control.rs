@@ -48,7 +48,7 @@ impl<'a> Widen<'_, 'a> {
 
     /// Runs `arm` in those active lanes that take it, if there are any. Its results mean nothing in the others.
     fn arm(&mut self, arm: &'a Region, takes: Value) -> Values {
-        let mask = self.mask.map_or(takes, |mask| self.b.scalar(ScalarOp::And, &[mask, takes]));
+        let mask = self.active_among(takes);
         let run = |this: &mut Self| {
             this.insts(&arm.insts);
             this.all_lanes(&arm.yields)

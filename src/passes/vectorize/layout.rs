@@ -126,11 +126,7 @@ fn interleaving(source: &Source, level: VectorLevel) -> u8 {
         _ => false,
     };
     let is_innermost = |inst: &Inst| inst.op.is_loop() && !inst.regions[0].any(&mut |it| it.op.is_loop());
-    let mut is_irregular = |inst: &Inst| {
-        let is_dense =
-            || matches!(inst.op, Op::Load | Op::Store) && matches!(source.pattern(inst), Pattern::Dense { .. });
-        source.is_lane_access(inst) && !is_dense()
-    };
+    let mut is_irregular = |inst: &Inst| source.is_lane_access(inst) && !source.is_dense_access(inst);
     let mut is_busy = |inst: &Inst| {
         is_innermost(inst) && size(&inst.regions[0]) > MAX_INTERLEAVED_LOOP_OPS
             || inst.op.is_loop() && inst.regions[0].any(&mut is_irregular)

@@ -42,7 +42,7 @@ impl<'a> Nest<'a> {
         is_worthwhile.then_some(())?;
 
         let has_masks = registers::has_masks(source.facts.level);
-        let is_early = |it: &Inst| has_masks && source.is_dense_load(it);
+        let is_early = |it: &Inst| has_masks && source.is_dense_access(it);
         let (late, taken) = slice(body.insts.iter().filter(|it| !is_early(it)), &body.yields);
         let invariant = path[0].free_values();
         let mut queued = taken;

@@ -13,9 +13,9 @@ use super::nest::{Guard, Nest};
 use super::space::{Stretch, first_lanes};
 use super::sums::Sum;
 use super::widen::Widen;
-use crate::ir::ScalarOp::{Add, And, Lt, Max, Min, Ne, Not, Popcount, Sub};
+use crate::ir::ScalarOp::{Add, Lt, Min, Ne, Not, Popcount, Sub};
 use crate::ir::{Builder, Inst, Op, Region, Scalar, Type, Value, Values};
-use crate::passes::counting::COUNT;
+use crate::passes::counting::{COUNT, lengths};
 
 /// The rounds that are queued at a time. Most ranges have no more, so that the loop which queues them is predictable.
 const STEP: u8 = 16;
@@ -122,9 +122,7 @@ impl<'a> Widen<'_, 'a> {
 
     fn fill(&mut self, sum: &'a Sum<'a>, nest: &'a Nest<'a>, queue: &Queue) {
         let bounds = self.copies(sum.inst.deciders());
-        let ends = [bounds[1], bounds[0]].map(|bound| self.b.cast(bound, COUNT.scalar()));
-        let rounds = self.b.scalar(Sub, &ends);
-        let rounds = self.b.scalar_with(Max, rounds, 0);
+        let rounds = lengths(self.b, &bounds)[0];
         let mut steps = |b: &mut Builder| {
             let step = b.region(&[Type::INDEX, COUNT], |b, state| {
                 let (first, left) = (state[0], state[1]);
@@ -143,7 +141,7 @@ impl<'a> Widen<'_, 'a> {
             b.do_while(&[bounds[0], rounds], step);
         };
         // Whether a range is empty is hard to predict, and a step with no lane is harmless if all its loads have masks.
-        let is_harmless = |it: &&Inst| it.op.is_pure() || sum.source.is_dense_load(it);
+        let is_harmless = |it: &&Inst| it.op.is_pure() || sum.source.is_dense_access(it);
         if nest.early.iter().all(is_harmless) {
             return steps(self.b);
         }
@@ -193,7 +191,7 @@ impl<'a> Widen<'_, 'a> {
     fn passes(&mut self, guard: &Guard<'a>, totals: &[Value]) -> Value {
         let (condition, arm) = (self.lanes(guard.branch.operands[0]), &guard.branch.regions[guard.arm]);
         let takes = if guard.arm == 0 { condition } else { self.b.scalar(Not, &[condition]) };
-        let mask = self.mask.map_or(takes, |mask| self.b.scalar(And, &[mask, takes]));
+        let mask = self.active_among(takes);
         let Some(inner) = Guard::of(arm, totals) else { return mask };
         self.if_any(mask, |this| {
             this.insts(&arm.insts[..arm.insts.len() - 1]);

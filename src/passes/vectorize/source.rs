@@ -105,8 +105,8 @@ impl<'a> Source<'a> {
         matches!(inst.op.effect(), Effect::Reads | Effect::Writes) && !self.shapes.is_uniform(inst.operands[0])
     }
 
-    pub fn is_dense_load(&self, inst: &Inst) -> bool {
-        inst.op == Op::Load && matches!(self.pattern(inst), Pattern::Dense { .. })
+    pub fn is_dense_access(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Load | Op::Store) && matches!(self.pattern(inst), Pattern::Dense { .. })
     }
 
     pub fn is_scatter(&self, atomic: &Inst) -> bool {

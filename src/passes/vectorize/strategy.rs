@@ -37,10 +37,11 @@ impl<'a> Strategy<'a> {
         cx: &Context,
     ) -> Self {
         let (source, sums) = (on_lanes.outer(), Sums::of(in_order));
-        let estimate = Estimate::of(&source, &sums.gains());
+        let gains = sums.gains();
+        let estimate = Estimate::of(&source, &gains);
         let layout = Layout::choose(&source, estimate.favours_lanes(), cx.always_vectorizes);
         let is_better = |(staged, _): &(Source, Value)| {
-            let pays = estimate.favours(Estimate::of(staged, &sums.gains()));
+            let pays = estimate.favours(Estimate::of(staged, &gains));
             matches!(layout.obstacle, None | Some(Obstacle::Slower)) && (pays || cx.always_vectorizes)
         };
         let staged = staged.map(|(facts, is_possible)| (facts.outer(), *is_possible)).filter(is_better);

@@ -150,6 +150,10 @@ impl<'a> Widen<'_, 'a> {
         self.mask.map_or(active, |mask| self.b.select(mask, active, inactive))
     }
 
+    pub(super) fn active_among(&mut self, lanes: Value) -> Value {
+        self.mask.map_or(lanes, |mask| self.b.scalar(ScalarOp::And, &[mask, lanes]))
+    }
+
     pub(super) fn active_lanes(&mut self) -> Value {
         self.mask.unwrap_or_else(|| self.b.number(Type::BOOL.with_lanes(self.lanes), 1))
     }
